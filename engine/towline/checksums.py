@@ -1,0 +1,29 @@
+"""A whole file's expected hash."""
+
+import re
+from typing import NamedTuple
+
+from towline.errors import InvalidInput
+
+DIGEST_SIZES = {"md5": 16, "sha1": 20, "sha256": 32, "sha512": 64}
+
+
+class Checksum(NamedTuple):
+    algorithm: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Checksum":
+        """Read `sha256=HEX` in any letter case, also as `SHA-256:HEX` or as the digits alone."""
+        *named, value = re.split(r"\s*[=:]\s*", text.strip().lower(), maxsplit=1)
+        by_length = {2 * size: name for name, size in DIGEST_SIZES.items()}
+        algorithm = named[0].replace("-", "") if named else by_length.get(len(value))
+        if algorithm not in DIGEST_SIZES:
+            raise InvalidInput(f"write the checksum as ALGORITHM=HEX, with one of {', '.join(DIGEST_SIZES)}")
+        digits = 2 * DIGEST_SIZES[algorithm]
+        if not re.fullmatch(f"[0-9a-f]{{{digits}}}", value):
+            raise InvalidInput(f"a {algorithm} checksum is {digits} hexadecimal digits")
+        return cls(algorithm, value)
+
+    def __str__(self) -> str:
+        return f"{self.algorithm}={self.value}"

@@ -1,0 +1,176 @@
+"""Links, the headers bound to them, and the form in which they may be shown."""
+
+import base64
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import SplitResult, quote, unquote, unquote_to_bytes, urlsplit
+
+from towline.errors import InvalidInput
+
+MAX_URL_LENGTH = 32_768
+MAX_HEADER_BYTES = 131_072
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+# Everything printable in ASCII goes out as typed, because a signature covers the exact bytes.
+_LEFT_ALONE = "".join(chr(code) for code in range(0x21, 0x7F) if chr(code) not in '"<>')
+_HOST = re.compile(r"[a-z0-9._-]+|[0-9a-f:.]+(%[\w.-]+)?")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_NOT_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+_HARMLESS_HEADERS = frozenset({"user-agent", "accept", "accept-language", "dnt", "sec-gpc"})
+# The transfer sets these itself; a supplied copy would break ranges or framing.
+_RESERVED_HEADER = re.compile(
+    r"accept-encoding|range|if-.*|connection|keep-alive|te|upgrade|expect|content-length"
+    r"|transfer-encoding|proxy-.*"
+)
+_SECRET_NAME = re.compile(
+    r"sig|tok|key|auth|pass|pw|secret|cred|sess|sid|hash|mac|md5|code|jwt|ticket|policy|exp|nonce|^.?.?$"
+)
+_PLAIN_VALUE = re.compile(r"\d{0,12}|[a-z]{1,12}")
+_PARAMETER = re.compile(r"(?<=[?&;])([^&;=?]*)(=[^&;?]*)?")
+
+
+def clean_url(text: str | bytes) -> str:
+    """The URL as it goes on the wire: illegal bytes escaped, the host in ASCII, no fragment."""
+    if len(text) > MAX_URL_LENGTH:
+        raise InvalidInput(f"the link is longer than {MAX_URL_LENGTH} characters")
+    if isinstance(text, bytes):
+        text = text.decode(errors="surrogateescape")
+    try:
+        parts = urlsplit(text.strip())
+        if parts.scheme not in DEFAULT_PORTS:
+            raise InvalidInput(f"{_excerpt(text)!r} is not a link that starts with http:// or https://")
+        host = parts.hostname or ""
+        host = host if host.isascii() else _ascii_host(host)
+        if not _HOST.fullmatch(host) or ".." in host:
+            raise ValueError(host)
+        userinfo, at, _ = parts.netloc.rpartition("@")
+        rest = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+        return f"{parts.scheme}://{_escape(userinfo)}{at}{_authority(host, parts)}{_escape(rest)}"
+    except InvalidInput:
+        raise
+    except ValueError:
+        raise InvalidInput(f"the link {_excerpt(text)!r} has no valid host name or port") from None
+
+
+def _ascii_host(host: str) -> str:
+    import idna
+
+    return idna.encode(host, uts46=True).decode()
+
+
+def _authority(host: str, parts: SplitResult) -> str:
+    port = "" if parts.port in (None, DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+    return f"[{host}]{port}" if ":" in host else host + port
+
+
+def _escape(text: str) -> str:
+    return quote(text, safe=_LEFT_ALONE, errors="surrogateescape")
+
+
+def _excerpt(text: str) -> str:
+    return re.sub(r"[^/]*@", "", text.partition("?")[0])[:80]
+
+
+def origin_of(url: str) -> str:
+    """`scheme://host[:port]` of a clean URL."""
+    scheme, _, authority, *_ = url.split("/", 3)
+    return f"{scheme}//{authority.rpartition('@')[2]}"
+
+
+def host_of(url: str) -> str:
+    return origin_of(url).partition("://")[2]
+
+
+def name_in(url: str) -> str:
+    """The last piece of the URL's path, not yet made safe for a disk."""
+    return unquote(url.partition("?")[0].rpartition("/")[2].partition(";")[0])
+
+
+def split_login(url: str) -> tuple[str, str | None]:
+    """The URL without `user:password@`, and those as an Authorization value."""
+    scheme, _, authority, rest = url.split("/", 3)
+    userinfo, _, host = authority.rpartition("@")
+    user, _, password = userinfo.partition(":")
+    login = basic_login(unquote_to_bytes(user), unquote_to_bytes(password)) if userinfo else None
+    return f"{scheme}//{host}/{rest}", login
+
+
+def basic_login(user: bytes, password: bytes) -> str:
+    return "Basic " + base64.b64encode(user + b":" + password).decode()
+
+
+def redact(url: str) -> str:
+    """The URL for listings. A parameter keeps its value only if it is plainly no secret, like `page=2`."""
+
+    def mask(match: re.Match[str]) -> str:
+        name, value = match[1], match[2]
+        if value is None:
+            return name if _PLAIN_VALUE.fullmatch(name) else "***"
+        secret = name != "id" and _SECRET_NAME.search(name.lower())
+        return match[0] if not secret and _PLAIN_VALUE.fullmatch(value[1:]) else f"{name}=***"
+
+    return _PARAMETER.sub(mask, url)
+
+
+def parse_header(line: str) -> tuple[str, str]:
+    name, colon, value = line.partition(":")
+    if not colon:
+        raise InvalidInput("write a header as 'Name: value'")
+    return name.strip(), value.strip()
+
+
+def clean_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    if sum(len(name) + len(value) for name, value in headers.items()) > MAX_HEADER_BYTES:
+        raise InvalidInput(f"the headers are longer than {MAX_HEADER_BYTES} characters")
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise InvalidInput(f"{name[:40]!r} is not a valid header name")
+        if _NOT_IN_HEADER.search(value):
+            raise InvalidInput(f"the {name} header holds a line break or another control character")
+    return {name.title(): value for name, value in headers.items() if not _RESERVED_HEADER.fullmatch(name.lower())}
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Where a file comes from. Everything in here may be a secret."""
+
+    url: str = field(repr=False)
+    headers: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
+    """The supplied headers, by the origin that they were given for."""
+    final_url: str | None = field(default=None, repr=False)
+    """Where `url` last led. When that expires, `url` is followed again."""
+
+    @classmethod
+    def parse(cls, text: str, headers: Mapping[str, str] | None = None) -> "Link":
+        url, login = split_login(clean_url(text))
+        own = ({"Authorization": login} if login else {}) | clean_headers(headers or {})
+        return cls(url, {origin_of(url): own} if own else {})
+
+    def leading_to(self, final: "Link") -> "Link":
+        return Link(self.url, {**self.headers, **final.headers}, final.url if final.url != self.url else None)
+
+    def without_secrets(self) -> "Link":
+        return Link(redact(self.url))
+
+    def headers_for(self, url: str) -> dict[str, str]:
+        """An origin's own headers, and of the others' only those that a browser sends anywhere."""
+        origin = origin_of(url)
+        if origin in self.headers:
+            return dict(self.headers[origin])
+        supplied = {name: value for own in self.headers.values() for name, value in own.items()}
+        harmless = {name: value for name, value in supplied.items() if name.lower() in _HARMLESS_HEADERS}
+        if referer := _trim_referer(supplied.get("Referer", ""), origin):
+            harmless["Referer"] = referer
+        return harmless
+
+
+def _trim_referer(referer: str, target: str) -> str | None:
+    """The browsers' default policy, strict-origin-when-cross-origin."""
+    try:
+        page, _ = split_login(clean_url(referer))
+    except InvalidInput:
+        return None
+    if origin_of(page) == target:
+        return page
+    return None if page.startswith("https:") and target.startswith("http:") else origin_of(page) + "/"

@@ -1,0 +1,1 @@
+"""Items, their statuses and order, and the store that keeps them."""

@@ -1,0 +1,189 @@
+"""Runs one attempt for the scheduler, and records on the item what came of it."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from towline import pipeline, retry
+from towline.errors import DownloadError, ErrorKind
+from towline.queue.catalog import Catalog
+from towline.queue.clock import Clock
+from towline.queue.model import Item
+from towline.queue.status import RUNNING, Status
+from towline.queue.store import StoreError
+from towline.retry import Action, Also, Decision, History, Situation
+from towline.sources.base import Reply
+from towline.transfer import destination
+from towline.transfer.fleet import IRREPLACEABLE_PATIENCE
+from towline.transfer.job import Job
+
+NETWORK_RECHECK = 180
+_STATUS_AFTER = {
+    Action.RETRY: Status.WAITING_RETRY,
+    Action.FAIL: Status.FAILED,
+    Action.WAIT_FOR_NETWORK: Status.WAITING_NETWORK,
+    Action.WAIT_FOR_LINK: Status.WAITING_LINK,
+}
+# What a server might do to a Range header that it cannot cope with.
+_CHOKING = (ErrorKind.SERVER_ERROR, ErrorKind.NETWORK_RESET, ErrorKind.UNKNOWN)
+
+log = logging.getLogger(__name__)
+OnAnswer = Callable[[Reply], Awaitable[None]]
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    catalog: Catalog
+    engine: pipeline.Engine
+    clock: Clock
+    somebody_waiting: bool
+
+
+class Attempt:
+    def __init__(
+        self, item: Item, context: Context, on_change: Callable[[], None], on_answer: OnAnswer | None = None
+    ) -> None:
+        self.item = item
+        self.stopping = False
+        self.error: DownloadError | None = None
+        self.decision: Decision | None = None
+        self._context, self._catalog, self._on_change = context, context.catalog, on_change
+        self.began = context.clock.now()
+        self._connect_timeout = context.engine.options.connect_timeout
+        if context.somebody_waiting and not self._reached_before:
+            self._connect_timeout = min(self._connect_timeout, retry.UNREACHED_CONNECT_TIMEOUT)
+        self.transfer = context.engine.prepare(item.link, self._job(on_answer), self._connect_timeout)
+        self._work = asyncio.create_task(pipeline.attempt(self.transfer, item.drive))
+        self.task = asyncio.create_task(self._settle())
+
+    @property
+    def _reached_before(self) -> bool:
+        return bool(self.item.history.failures or self.item.history.best_bytes)
+
+    def _job(self, on_answer: OnAnswer | None) -> Job:
+        item, options = self.item, self._context.engine.options
+        counts = item.history.counts
+        choked = sum(counts.get(kind, 0) for kind in _CHOKING)
+        # A server that is preparing a file gets more time with each try.
+        patience = options.stall_timeout * (1 if item.held else 2.5) * 2 ** min(counts.get(ErrorKind.TIMEOUT, 0), 10)
+        return Job(
+            item.key,
+            Path(item.folder),
+            item.chosen_name,
+            item.working_name,
+            item.checksum,
+            item.connections,
+            item.speed_limit,
+            one_stream=item.history.one_stream,
+            without_range=not item.held and choked > 0 and choked % 2 == 0,
+            start_over=item.start_over,
+            refresh_link=item.refresh_link,
+            adopt=self._context.somebody_waiting,
+            answer_timeout=min(patience, IRREPLACEABLE_PATIENCE),
+            on_answer=on_answer,
+            on_change=self._report,
+        )
+
+    def stop(self) -> None:
+        """The bytes are saved before `task` ends."""
+        if not self.stopping:
+            self.stopping = True
+            self._work.cancel()
+
+    def _report(self) -> None:
+        item, transfer = self.item, self.transfer
+        self._copy_progress()
+        if item.status in RUNNING and not self.stopping:
+            item.error = item.error_kind = None
+            self._catalog.set_status(item, Status.VERIFYING if transfer.verifying else Status.DOWNLOADING)
+        self._on_change()
+
+    def _copy_progress(self) -> None:
+        item, transfer = self.item, self.transfer
+        item.name = transfer.name or item.name
+        item.working_name = transfer.working_name or item.working_name
+        if not self.stopping:  # Or else the user may have given it a new one.
+            item.link = transfer.source.link
+        if transfer.held is not None:
+            item.held = transfer.held
+        if transfer.answered:
+            item.bytes_total, item.start_over, item.refresh_link = transfer.size, False, False
+
+    async def _settle(self) -> None:
+        await asyncio.wait([self._work])
+        error = None if self._work.cancelled() else self._work.exception()
+        item = self.item
+        self._copy_progress()
+        if self.transfer.set_aside:
+            await self._replace_corrupt_copy(str(self.transfer.set_aside))
+        if item.status is Status.REMOVED:
+            return
+        if self.transfer.finished:
+            await self._complete()
+        elif isinstance(error, DownloadError) and not self.stopping:
+            self.error = error
+            if not item.handoff:
+                self._fail(error)
+        else:
+            self._catalog.changed(item)
+
+    async def _complete(self) -> None:
+        item, finished = self.item, self.transfer.finished
+        assert finished
+        item.name, item.path, item.verified = (
+            finished.name,
+            str(Path(item.folder, finished.name)),
+            finished.verified,
+        )
+        item.bytes_total, item.held = finished.size, [(0, finished.size)]
+        item.error = item.error_kind = item.retry_at = None
+        item.history, item.finished_at = History(), self._context.clock.now()
+        self._catalog.set_status(item, Status.COMPLETED)
+        self._on_change()
+        # Until the queue has it on record, the checkpoint is what says that the file is ours.
+        with contextlib.suppress(StoreError):
+            await self._catalog.saved()
+            await self._replace_corrupt_copy(None)
+            await discard_leftovers(item)
+            item.working_name = None
+            self._catalog.changed(item)
+
+    async def _replace_corrupt_copy(self, path: str | None) -> None:
+        old, self.item.corrupt_copy = self.item.corrupt_copy, path
+        if old and old != path:
+            with contextlib.suppress(OSError):
+                await asyncio.to_thread(Path(old).unlink)
+
+    def _fail(self, error: DownloadError) -> None:
+        item, context, source = self.item, self._context, self.transfer.source
+        now = context.clock.now()
+        situation = Situation(
+            now,
+            context.clock.chance(),
+            attempt_began=self.began,
+            bytes_held=item.bytes_held,
+            reached_host=source.reached or self._reached_before,
+            can_refresh=source.can_refresh,
+            retry_limit=context.engine.options.retry_limit,
+            somebody_waiting=context.somebody_waiting,
+        )
+        decision = self.decision = retry.decide(error, item.history, situation)
+        log.info("item %d: %s", item.id, decision.sentence)
+        item.error, item.error_kind, item.history = decision.sentence, error.kind.value, decision.history
+        item.start_over |= Also.START_OVER in decision.also
+        item.refresh_link = Also.REFRESH_LINK in decision.also
+        delays = {Action.RETRY: decision.delay, Action.WAIT_FOR_NETWORK: NETWORK_RECHECK}
+        item.retry_at = now + delays[decision.action] if decision.action in delays else None
+        self._catalog.set_status(item, _STATUS_AFTER[decision.action])
+
+
+async def discard_leftovers(item: Item) -> None:
+    """Delete the item's part file and checkpoint. A finished file stays."""
+    if item.working_name:
+        try:
+            await asyncio.to_thread(destination.clean_up, Path(item.folder, item.working_name), item.key)
+        except OSError as error:
+            log.warning("item %d: cannot remove its part file: %s", item.id, error.strerror)

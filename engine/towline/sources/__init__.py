@@ -1,0 +1,1 @@
+"""Where bytes come from: open a range, get an identity and a body."""

@@ -1,0 +1,1 @@
+"""HTTP and HTTPS, as lenient as a browser."""

@@ -1,0 +1,122 @@
+"""The connection pools that all downloads share: certificates, proxies, logins from .netrc."""
+
+import asyncio
+import functools
+import netrc
+import os
+import ssl
+import sys
+import urllib.request
+from collections.abc import Callable, Mapping
+
+import aiohttp
+from yarl import URL
+
+from towline.errors import DownloadError, ErrorKind, InvalidInput
+from towline.links import basic_login
+from towline.options import MAX_CONNECTIONS_PER_HOST, Options, check_proxy
+from towline.sources.http.failures import NETWORK_ERRORS, network_error
+from towline.sources.http.wire import Wire, WiredRequest, WiredResponse
+
+# Long enough to carry a connection over to the next range or file, short enough not to sit on a server.
+_IDLE_CONNECTION_SECONDS = 2
+
+
+class HttpClient:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self._sessions: dict[str | None, aiohttp.ClientSession] = {}
+        self._tls: asyncio.Future[ssl.SSLContext] | None = None
+        self._system_proxies = urllib.request.getproxies()
+        self._bypasses_proxy = functools.lru_cache(maxsize=1024)(urllib.request.proxy_bypass)
+
+    async def get(self, address: str, headers: Mapping[str, str], connect_timeout: float) -> Wire:
+        """Send one GET, without following redirects."""
+        url = URL(address, encoded=True)
+        proxy = self.proxy_for(url)
+        socks = proxy if proxy and proxy.startswith("socks") else None
+        try:
+            response = await self._session(socks).get(
+                url,
+                headers=headers,
+                allow_redirects=False,
+                proxy=None if socks else proxy,
+                ssl=await self._certificate_check(url, proxy),
+                timeout=aiohttp.ClientTimeout(connect=connect_timeout, sock_connect=connect_timeout),
+            )
+        except NETWORK_ERRORS as error:
+            raise network_error(error, address, proxied=bool(proxy)) from None
+        assert isinstance(response, WiredResponse)
+        return response.wire
+
+    def proxy_for(self, url: URL) -> str | None:
+        proxy = self.options.proxy
+        if not proxy:
+            proxy = self._system_proxies.get(url.scheme) or self._system_proxies.get("all", "none")
+            if proxy != "none" and self._bypasses_proxy(f"{url.raw_host}:{url.port}"):
+                return None
+        if proxy == "none":
+            return None
+        try:
+            return check_proxy(proxy)
+        except InvalidInput as error:
+            raise DownloadError(ErrorKind.BAD_CREDENTIALS, f"The environment's proxy is not usable: {error}.") from None
+
+    async def _certificate_check(self, url: URL, proxy: str | None) -> ssl.SSLContext | bool:
+        if url.scheme == "https" and url.raw_host in self.options.insecure_hosts:
+            return False
+        if url.scheme == "http" and not (proxy or "").startswith("https:"):
+            return True
+        if self._tls is None:
+            self._tls = asyncio.ensure_future(asyncio.to_thread(_system_trust))
+        return await asyncio.shield(self._tls)
+
+    def _session(self, socks: str | None) -> aiohttp.ClientSession:
+        if socks not in self._sessions:
+            self._sessions[socks] = aiohttp.ClientSession(
+                connector=_connector(socks),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                auto_decompress=False,
+                read_bufsize=128 * 1024,
+                request_class=WiredRequest,
+                response_class=WiredResponse,
+            )
+        return self._sessions[socks]
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+
+
+def _connector(socks: str | None) -> aiohttp.TCPConnector:
+    connector: Callable[..., aiohttp.TCPConnector] = aiohttp.TCPConnector
+    if socks:
+        from towline.sources.http.socks import socks_connector
+
+        connector = socks_connector(socks)
+    return connector(limit=0, limit_per_host=MAX_CONNECTIONS_PER_HOST, keepalive_timeout=_IDLE_CONNECTION_SECONDS)
+
+
+def _system_trust() -> ssl.SSLContext:
+    if sys.platform == "linux":
+        # OpenSSL's store is the system's. truststore would load it anew for every connection.
+        context = ssl.create_default_context()
+    else:
+        import truststore
+
+        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+def netrc_login(host: str) -> str | None:
+    """The login that .netrc names for this very host. Its `default` entry would go to anybody who asks."""
+    try:
+        entry = netrc.netrc(os.environ.get("NETRC")).hosts.get(host)
+    except FileNotFoundError:
+        return None
+    except (OSError, netrc.NetrcParseError):
+        # The parser's message can quote a password.
+        problem = f"{host} asks for a login, and .netrc is malformed or open to other users."
+        raise DownloadError(ErrorKind.BAD_CREDENTIALS, problem) from None
+    return basic_login(entry[0].encode(), entry[2].encode()) if entry else None

@@ -1,0 +1,1 @@
+"""One file, over many connections, onto the disk."""

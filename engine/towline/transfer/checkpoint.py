@@ -1,0 +1,129 @@
+"""The record, beside a part file, of which of its bytes are flushed. See docs/formats.md."""
+
+import errno
+import json
+import os
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from towline.sources.base import Identity
+from towline.system import files
+from towline.transfer.seams import Seam
+from towline.transfer.spans import Span
+
+VERSION = 1
+SUFFIX = ".part.towline"
+_DRAFT_SUFFIX = ".new"
+_MAX_BYTES = 16 << 20
+
+
+class Finished(NamedTuple):
+    """The file as it is about to be renamed. With it, a crash just after the rename is not a loss."""
+
+    name: str
+    size: int
+    modified_ns: int
+    verified: str | None
+
+
+@dataclass(slots=True)
+class Checkpoint:
+    link: str
+    """A hash of the link."""
+    place: str = ""
+    """A hash of the link without its secrets, which a freshly signed link shares."""
+    identity: Identity = field(default_factory=Identity)
+    ranges: bool = False
+    held: list[Span] = field(default_factory=list)
+    seams: list[Seam] = field(default_factory=list)
+    finished: Finished | None = None
+
+
+def _line(record: object) -> bytes:
+    text = json.dumps(record, separators=(",", ":")).encode()
+    return b"%b %08x\n" % (text, zlib.crc32(text))
+
+
+def _record(line: bytes) -> Any:
+    text, _, crc = line.rpartition(b" ")
+    return json.loads(text) if crc == b"%08x" % zlib.crc32(text) else None
+
+
+def encode(checkpoint: Checkpoint) -> bytes:
+    identity = checkpoint.identity
+    return _line(
+        {
+            "version": VERSION,
+            "link": checkpoint.link,
+            "place": checkpoint.place,
+            "identity": {name: getattr(identity, name) for name in Identity.__dataclass_fields__},
+            "ranges": checkpoint.ranges,
+            "held": checkpoint.held,
+            "seams": [(seam.start, seam.end, seam.fingerprint) for seam in checkpoint.seams],
+        }
+    )
+
+
+def decode(data: bytes) -> Checkpoint | None:
+    """None if it is damaged. A newer version's reads as some other link's, and so is left alone."""
+    try:
+        record, *notes = (_record(line) for line in data.splitlines())
+        if record["version"] != VERSION:
+            return Checkpoint(link="")
+        return Checkpoint(
+            record["link"],
+            record["place"],
+            Identity(**record["identity"]),
+            record["ranges"],
+            [(int(start), int(end)) for start, end in record["held"]],
+            [Seam(*seam) for seam in record["seams"]],
+            Finished(*notes[-1]) if notes and notes[-1] else None,
+        )
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None
+
+
+def load(path: Path) -> Checkpoint | None:
+    try:
+        with open(path, "rb") as file:
+            return decode(file.read(_MAX_BYTES))
+    except (FileNotFoundError, IsADirectoryError):
+        return None
+
+
+def _write(path: str | Path, data: bytes, mode: int, *, flush: bool) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | files.OPEN_FLAGS | mode, 0o666), "wb") as file:
+        file.write(data)
+        if flush:
+            file.truncate()
+            files.flush(file.fileno())
+
+
+def create(path: Path, checkpoint: Checkpoint) -> None:
+    """The first one claims no bytes, so it needs no flush."""
+    _write(path, encode(checkpoint), os.O_TRUNC, flush=False)
+
+
+def save(path: Path, checkpoint: Checkpoint) -> None:
+    draft, data = f"{path}{_DRAFT_SUFFIX}", encode(checkpoint)
+    try:
+        _write(draft, data, os.O_TRUNC, flush=True)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        # On a full disk the old one's block is the only room. Its CRC gives away a torn write.
+        Path(draft).unlink(missing_ok=True)
+        _write(path, data, 0, flush=True)
+    else:
+        os.replace(draft, path)
+
+
+def note_finished(path: Path, finished: Finished) -> None:
+    _write(path, _line(finished), os.O_APPEND, flush=False)
+
+
+def delete(path: Path) -> None:
+    Path(f"{path}{_DRAFT_SUFFIX}").unlink(missing_ok=True)
+    path.unlink(missing_ok=True)

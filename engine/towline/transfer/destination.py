@@ -1,0 +1,215 @@
+"""A download's place in its folder, from choosing a free name to the final rename. Every call blocks."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from towline.errors import DownloadError, ErrorKind
+from towline.sources.base import Identity
+from towline.system import files
+from towline.transfer import checkpoint as checkpoints
+from towline.transfer.checkpoint import Checkpoint, Finished
+from towline.transfer.identity import vouched_for
+from towline.transfer.names import MAX_NAME_BYTES, numbered
+from towline.transfer.partfile import PartFile
+
+_PART_SUFFIX = ".part"
+_CORRUPT_SUFFIX = ".corrupt"
+# Leaves room for the checkpoint's suffixes. The finished file gets its full name.
+_WORKING_NAME_BYTES = 230
+_LOOKED_AT_EACH_TIME = 16
+
+
+class Folder:
+    """What downloads into one folder share, so that a thousand of them do not each search it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.unfinished: dict[str, str] = {}
+        """Working names by link, as found on disk."""
+        self._last_numbers: dict[str, int] = {}
+        with contextlib.suppress(PermissionError):
+            for name in os.listdir(path):
+                if name.endswith(checkpoints.SUFFIX) and (found := checkpoints.load(path / name)):
+                    self.unfinished[found.link] = name.removesuffix(checkpoints.SUFFIX)
+
+    def numbers(self, name: str) -> Iterator[int]:
+        yield from range(_LOOKED_AT_EACH_TIME)
+        for number in itertools.count(self._last_numbers.get(name, _LOOKED_AT_EACH_TIME)):
+            self._last_numbers[name] = number
+            yield number
+
+
+def checkpoint_path(target: Path) -> Path:
+    return Path(f"{target}{checkpoints.SUFFIX}")
+
+
+def part_path(target: Path) -> Path:
+    return Path(f"{target}{_PART_SUFFIX}")
+
+
+def clean_up(target: Path, link: str) -> None:
+    """Remove the part file and checkpoint at a working name, unless they are another download's or in use."""
+    found = checkpoints.load(checkpoint_path(target))
+    if found is None or found.link != link:
+        return
+    if os.path.lexists(part_path(target)):
+        part = PartFile.lock(part_path(target))
+        if part is None:
+            return
+        part.close()
+        part.path.unlink()
+    checkpoints.delete(checkpoint_path(target))
+
+
+class Destination:
+    target: Path
+    """The working name: the part file's and the checkpoint's, without their suffixes."""
+    part: PartFile
+
+    def __init__(self, folder: Folder, link: str, place: str) -> None:
+        self.checkpoint = Checkpoint(link, place)
+        self.claimed = False
+        self.finished: Finished | None = None
+        self._folder = folder
+
+    def reopen(self, name: str) -> None:
+        """Take up this link's earlier work under a working name, if it is there."""
+        target = self._folder.path / name
+        found = checkpoints.load(checkpoint_path(target))
+        if found and found.link == self.checkpoint.link:
+            self._take(target, None)
+
+    def claim(self, name: str, adoptable: Identity | None) -> None:
+        """Take the first free working name. `adoptable` allows taking over the same file from an expired link."""
+        for number in self._folder.numbers(name):
+            if self._take(self._folder.path / numbered(name, number, _WORKING_NAME_BYTES), adoptable):
+                return
+
+    def _take(self, target: Path, adoptable: Identity | None) -> bool:
+        record, link = checkpoint_path(target), self.checkpoint.link
+        recorded = os.path.lexists(record)
+        found = checkpoints.load(record) if recorded else None
+        if found and not self._is_ours(found, adoptable):
+            return False
+        if found and found.finished and self._is_there(found.finished):
+            self.target, self.finished = target, found.finished
+            return True
+        if not found and os.path.lexists(target):
+            return False
+        if os.path.islink(part_path(target)) or os.path.isdir(part_path(target)) or os.path.islink(record):
+            return False
+        part = PartFile.lock(part_path(target))
+        if part is None:
+            if found and found.link == link:
+                raise DownloadError(ErrorKind.FILE_LOCKED, f"Another Towline is already downloading {target.name}.")
+            return False
+        # Look again, now that nobody else can change it.
+        found = checkpoints.load(record)
+        somebody_elses = not self._is_ours(found, adoptable) if found else part.length and not recorded
+        if somebody_elses:
+            part.close()
+            return False
+        self.target, self.part, self.claimed = target, part, True
+        if found:
+            self._continue_from(found)
+        else:
+            checkpoints.create(record, self.checkpoint)
+            if part.length:
+                part.truncate(0)
+        return True
+
+    def _is_ours(self, found: Checkpoint, adoptable: Identity | None) -> bool:
+        if found.link == self.checkpoint.link:
+            return True
+        same_place = found.place == self.checkpoint.place and not found.finished
+        return bool(
+            adoptable
+            and same_place
+            and found.identity.size == adoptable.size
+            and vouched_for(found.identity, adoptable)
+        )
+
+    def _is_there(self, finished: Finished) -> bool:
+        try:
+            stat = os.stat(self._folder.path / finished.name)
+        except FileNotFoundError:
+            return False
+        return (stat.st_size, stat.st_mtime_ns) == (finished.size, finished.modified_ns)
+
+    def _continue_from(self, found: Checkpoint) -> None:
+        """Trust no byte beyond the part file's end, and say so on disk before it is pre-sized again."""
+        length = self.part.length
+        held = [(start, min(end, length)) for start, end in found.held if start < length]
+        seams = [seam for seam in found.seams if seam.end < length]
+        self.checkpoint = replace(found, link=self.checkpoint.link, held=held, seams=seams, finished=None)
+        if self.checkpoint != found:
+            self.rewrite(self.checkpoint)
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        checkpoints.save(checkpoint_path(self.target), checkpoint)
+        self.checkpoint = checkpoint
+
+    def rewrite(self, checkpoint: Checkpoint) -> None:
+        """Save one that claims less than the last, which a power cut must not bring back."""
+        self.save(checkpoint)
+        files.flush_folder(self._folder.path)
+
+    def forget_bytes(self) -> None:
+        if self.checkpoint.held:
+            self.rewrite(Checkpoint(self.checkpoint.link, self.checkpoint.place))
+        if self.part.length:
+            self.part.truncate(0)
+
+    def finish(self, name: str, size: int, verified: str | None) -> None:
+        """Flush and rename. The checkpoint stays until `clean_up`, when the caller has recorded the result."""
+        self.part.check_length()
+        if self.part.length != size:
+            self.part.truncate(size)
+        files.mark_as_downloaded(self.part.path)
+        modified_ns = self.part.flush().st_mtime_ns
+        for path in self._free_names(name, ""):
+            finished = Finished(path.name, size, modified_ns, verified)
+            checkpoints.note_finished(checkpoint_path(self.target), finished)
+            if self._rename_to(path):
+                files.flush_folder(self._folder.path)
+                self.finished = finished
+                return
+
+    def set_aside(self, name: str) -> Path:
+        """Keep a complete file that failed its checksum, under a name that says so."""
+        self.part.flush()
+        self.rewrite(Checkpoint(self.checkpoint.link, self.checkpoint.place))
+        return next(path for path in self._free_names(name, _CORRUPT_SUFFIX) if self._rename_to(path))
+
+    def _free_names(self, name: str, suffix: str) -> Iterator[Path]:
+        usual = (numbered(name, number, MAX_NAME_BYTES - len(suffix)) for number in self._folder.numbers(name))
+        own = [self.target.name] if not suffix and len(name.encode()) < _WORKING_NAME_BYTES - 10 else []
+        for candidate in itertools.chain([next(usual)], own, usual):
+            path = self._folder.path / (candidate + suffix)
+            reserved = path != self.target and os.path.lexists(checkpoint_path(path))
+            if not reserved and not os.path.lexists(path):
+                yield path
+
+    def _rename_to(self, path: Path) -> bool:
+        if os.name == "nt":
+            self.part.close()  # An open file cannot be renamed there.
+        try:
+            files.rename_new(self.part.path, path)
+        except FileExistsError:
+            return False
+        return True
+
+    def close(self) -> None:
+        """Let go, and leave no litter where there is nothing to resume."""
+        if not self.claimed:
+            return
+        self.claimed = False
+        # Closing can report a failed write of unflushed bytes, which no checkpoint claims.
+        with contextlib.suppress(OSError):
+            self.part.close()
+            if not self.finished and not self.checkpoint.held:
+                clean_up(self.target, self.checkpoint.link)

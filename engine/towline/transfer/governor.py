@@ -1,0 +1,161 @@
+"""How many connections to a host are of use.
+
+It starts wide, because short downloads have no time to find out. Then it takes connections away while the
+speed holds, and now and then adds a few to see whether the speed rises. On a near host, or under a speed
+limit, it starts with one connection, which is often enough.
+"""
+
+import math
+from enum import Enum, auto
+from typing import NamedTuple
+
+from towline.units import MIB
+
+FEW = 6
+"""Enough for a full line, and with a trial on top still no more than 8."""
+NEAR_LATENCY = 0.01
+_FAST_ALONE = 256 * MIB
+_FIRST_LOOK = 0.05
+_SETTLE = 0.15
+_WINDOW = 0.4
+_MAX_WINDOW = 3.0
+_WORTH_TRIALS = 3.0
+_HOLDS = 0.9
+_CLEARLY_LOST = 0.75
+_GAINS = 1.12
+_SHIFT = 1.4
+_MARGIN = 1.15
+_FIRST_REST = 3.0
+_LONGEST_REST = 30.0
+
+
+class Reading(NamedTuple):
+    total_bytes: int
+    """Received from the host so far."""
+    connections: int
+    seconds_left: float
+    rhythm: float
+    """See Pacer.rhythm."""
+    throttled_at: float
+    """When we last held a connection back ourselves: the disk, the processor or a speed limit."""
+
+
+class _Phase(Enum):
+    NARROW = auto()
+    WIDE = auto()
+    TRY_FEWER = auto()
+    SETTLED = auto()
+    TRY_MORE = auto()
+
+
+class Governor:
+    def __init__(self, ceiling: int, now: float, *, latency: float, limited: bool) -> None:
+        self.ceiling = ceiling
+        self.line_full = False
+        """More connections were shown to add nothing."""
+        self._limited = limited
+        self._best = 0.0
+        self._level_before = ceiling
+        self._rest = _FIRST_REST
+        self._next_trial = 0.0
+        self._next_descent = 0.0
+        if limited or latency < NEAR_LATENCY:
+            self._enter(_Phase.NARROW, 1, now, settle=0)
+        else:
+            self._enter(_Phase.WIDE, ceiling, now, settle=2 * _SETTLE + 2 * latency)
+
+    def _enter(self, phase: _Phase, level: int, now: float, settle: float) -> None:
+        self._phase, self.level = phase, max(1, min(level, self.ceiling))
+        self._window_from = now + settle
+        self._bytes_before: int | None = None
+
+    def observe(self, reading: Reading, now: float) -> None:
+        if now < self._window_from:
+            return
+        if self._bytes_before is None:
+            self._window_from, self._bytes_before = now, reading.total_bytes
+            return
+        elapsed = now - self._window_from
+        if elapsed < _FIRST_LOOK:
+            return
+        rate = (reading.total_bytes - self._bytes_before) / elapsed
+        window = min(_MAX_WINDOW, max(_WINDOW, 2 * reading.rhythm))
+        throttled = reading.throttled_at >= self._window_from
+        if self._phase is _Phase.NARROW and not self._best:
+            window = max(_FIRST_LOOK, reading.rhythm) if self._limited else _FIRST_LOOK
+        elif self._phase is _Phase.TRY_FEWER and rate < _CLEARLY_LOST * self._best:
+            window /= 2
+        if elapsed >= window:
+            self._window_from, self._bytes_before = now, reading.total_bytes
+            self._judge(rate, reading, throttled, now)
+
+    def _judge(self, rate: float, reading: Reading, throttled: bool, now: float) -> None:
+        settle = max(_SETTLE, min(_MAX_WINDOW, reading.rhythm))
+        match self._phase:
+            case _Phase.NARROW:
+                self._judge_narrow(rate, throttled, now, settle)
+            case _Phase.WIDE if reading.seconds_left > _WORTH_TRIALS and reading.connections > FEW + 2 and rate:
+                self._best = rate
+                self.level = min(self.level, reading.connections)
+                self._try_fewer(self.level * 3 // 4, now, settle)
+            case _Phase.TRY_FEWER if rate >= _HOLDS * self._best and self.level > FEW:
+                self._try_fewer(self.level // 2, now, settle)
+            case _Phase.TRY_FEWER if rate >= _HOLDS * self._best:
+                self._settle(self.level, now, settle)
+            case _Phase.TRY_FEWER:
+                needed = self.level * _MARGIN * self._best / max(rate, 1)
+                self._settle(min(math.ceil(needed), math.ceil(self._level_before * _MARGIN)), now, 2 * settle)
+            case _Phase.SETTLED if reading.seconds_left > _WORTH_TRIALS / 3:
+                self._judge_settled(rate, throttled, now, settle)
+            case _Phase.TRY_MORE if rate > _GAINS * self._best:
+                self._widen(now, settle)
+            case _Phase.TRY_MORE:
+                self._rest = min(_LONGEST_REST, 2 * self._rest)
+                self._next_trial = now + self._rest
+                self._enter(_Phase.SETTLED, max(self._level_before, min(self.level, FEW)), now, settle)
+
+    def _judge_narrow(self, rate: float, throttled: bool, now: float, settle: float) -> None:
+        if throttled or rate >= _FAST_ALONE:
+            self.line_full = True
+            if throttled or not self._best:
+                self._next_trial = now + _FIRST_REST / 2
+            self._best = max(rate, 1)
+            if now >= self._next_trial:
+                self._try_more(now, settle)
+        elif self._limited and self.level < self.ceiling:
+            self.line_full, self._best = False, 0
+            self._enter(_Phase.NARROW, 2 * self.level, now, settle)
+        else:
+            self._widen(now, settle)
+
+    def _judge_settled(self, rate: float, throttled: bool, now: float, settle: float) -> None:
+        slower, faster = rate * _SHIFT < self._best, rate > _SHIFT * self._best
+        if self.level > FEW + 2 and (slower or now >= self._next_descent):
+            self._enter(_Phase.WIDE, self.level, now, 0)
+        elif self.level < self.ceiling and not throttled and (slower or faster or now >= self._next_trial):
+            self._best = rate
+            self._try_more(now, settle)
+        elif slower or faster:
+            self._best = rate
+
+    def _widen(self, now: float, settle: float) -> None:
+        self.line_full, self._rest = False, _FIRST_REST
+        self._enter(_Phase.WIDE, self.ceiling, now, 2 * settle)
+
+    def _try_fewer(self, level: int, now: float, settle: float) -> None:
+        self._level_before = self.level
+        self._enter(_Phase.TRY_FEWER, max(level, FEW), now, settle)
+
+    def _try_more(self, now: float, settle: float) -> None:
+        self._level_before = self.level
+        self._enter(_Phase.TRY_MORE, math.ceil(self.level * 4 / 3), now, settle)
+
+    def _settle(self, level: int, now: float, settle: float) -> None:
+        self.line_full = level <= FEW + 2
+        self._next_trial, self._next_descent = now + self._rest, now + _LONGEST_REST
+        self._enter(_Phase.SETTLED, level, now, settle)
+
+    @property
+    def wants_more(self) -> bool:
+        """A trial is on, for which ranges must be split even on a full line."""
+        return self._phase is _Phase.TRY_MORE

@@ -1,0 +1,40 @@
+"""Hashes the part file from the front while the rest is still arriving."""
+
+import hashlib
+from pathlib import Path
+
+from towline.checksums import DIGEST_SIZES, Checksum
+from towline.sources.base import Identity
+from towline.units import MIB
+
+_BLOCK = 1 * MIB
+
+
+def expected_checksum(given: Checksum | None, identity: Identity) -> Checksum | None:
+    """The user's, or else the strongest that the server states."""
+    if given or not identity.digests:
+        return given
+    algorithm = max(identity.digests, key=DIGEST_SIZES.__getitem__)
+    return Checksum(algorithm, identity.digests[algorithm])
+
+
+class Hasher:
+    def __init__(self, path: Path, algorithm: str) -> None:
+        self.position = 0
+        self._path, self._algorithm = path, algorithm
+        self._hash = hashlib.new(algorithm, usedforsecurity=False)
+
+    def read_to(self, end: int) -> None:
+        """It blocks."""
+        block = memoryview(bytearray(min(_BLOCK, max(0, end - self.position))))
+        with open(self._path, "rb", buffering=0) as file:
+            file.seek(self.position)
+            while self.position < end and (count := file.readinto(block[: end - self.position])):
+                self._hash.update(block[:count])
+                self.position += count
+        # A file that ends early fails the comparison.
+        self.position = max(self.position, end)
+
+    @property
+    def result(self) -> Checksum:
+        return Checksum(self._algorithm, self._hash.hexdigest())

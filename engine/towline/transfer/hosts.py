@@ -1,0 +1,187 @@
+"""Each host's budget of connections, shared by all downloads."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from towline.transfer.allowance import Allowance
+from towline.transfer.governor import Governor, Reading
+
+# A server goes on counting a connection that we cut until it next tries to write.
+_CUT_OFF_GRACE = 0.06
+_GOVERNOR_MEMORY = 5.0
+_MAX_IDLE_HOSTS = 1024
+
+
+@dataclass(eq=False, slots=True)
+class Demand:
+    """What one download wants of its host."""
+
+    connections: int = 1
+    seconds_left: float = 0
+    wake: Callable[[], None] = lambda: None
+
+
+class Host:
+    def __init__(self, hosts: "Hosts", origin: str) -> None:
+        self.origin = origin
+        self.allowance = Allowance()
+        self.in_use = 0
+        self.total_bytes = 0
+        self.throttled_at = 0.0
+        self._hosts = hosts
+        self._cooling = 0
+        self._waiters: deque[asyncio.Future[None]] = deque()
+        self._demands: set[Demand] = set()
+        self._governor: Governor | None = None
+        self._observed_at = 0.0
+
+    @property
+    def limit(self) -> int:
+        return self.allowance.limit(self._hosts.per_host)
+
+    @property
+    def room(self) -> int:
+        return self.limit - self.in_use - self._cooling
+
+    @property
+    def idle(self) -> bool:
+        return not (self.in_use or self._cooling or self._waiters or self._demands)
+
+    def join(self, demand: Demand) -> None:
+        self._demands.add(demand)
+
+    def leave(self, demand: Demand) -> None:
+        self._demands.discard(demand)
+        self.allowance.remember(demand)
+
+    def governor(self, latency: float, *, limited: bool) -> Governor:
+        now, ceiling = time.monotonic(), self._hosts.per_host
+        if not self._governor or now - self._observed_at > _GOVERNOR_MEMORY or self._governor.ceiling != ceiling:
+            self._governor, self._observed_at = Governor(ceiling, now, latency=latency, limited=limited), now
+            self._governor.observe(Reading(self.total_bytes, self.in_use, 0, 0, 0), now)
+        return self._governor
+
+    def observe(self, rhythm: float, now: float) -> None:
+        assert self._governor
+        self._observed_at = now
+        seconds_left = max(demand.seconds_left for demand in self._demands)
+        self._governor.observe(Reading(self.total_bytes, self.in_use, seconds_left, rhythm, self.throttled_at), now)
+
+    def share(self, demand: Demand) -> int:
+        """An equal part of what is useful and allowed, plus what the others leave over."""
+        assert self._governor
+        if self.room <= 0 and self._governor.level > self.limit and demand.connections > self.limit:
+            self.allowance.relax(self._hosts.per_host, time.monotonic())
+        left = min(self._governor.level, self.limit)
+        wants = sorted(other.connections for other in self._demands)
+        for index, want in enumerate(wants):
+            fair = left // (len(wants) - index)
+            if want > fair:
+                return max(1, min(demand.connections, fair))
+            left -= want
+        return demand.connections
+
+    async def acquire(self) -> None:
+        """Wait for a download's first connection, ahead of anybody's extra ones."""
+        if self.room <= 0:
+            self.allowance.relax(self._hosts.per_host, time.monotonic())
+        if self.room > 0 and not self._waiters:
+            self.in_use += 1
+            return
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.append(waiter)
+        self.hand_out()
+        try:
+            await waiter
+        except asyncio.CancelledError:
+            if not waiter.cancelled():
+                self.release(cut_off=False)
+            raise
+
+    def release(self, *, cut_off: bool) -> None:
+        self.in_use -= 1
+        if cut_off:
+            self._cooling += 1
+            asyncio.get_running_loop().call_later(_CUT_OFF_GRACE, self._cooled)
+        else:
+            # Not at once: if this was a refusal, the limit is about to drop.
+            asyncio.get_running_loop().call_soon(self.hand_out)
+
+    def _cooled(self) -> None:
+        self._cooling -= 1
+        self.hand_out()
+
+    def hand_out(self) -> None:
+        while self._waiters and (self.room > 0 or self._waiters[0].done()):
+            waiter = self._waiters.popleft()
+            if not waiter.done():
+                self.in_use += 1
+                waiter.set_result(None)
+        for demand in self._demands:
+            if demand.connections > 1:
+                demand.wake()
+
+    def refused(self, demand: Demand) -> None:
+        self.allowance.refused(demand, self.in_use, time.monotonic())
+
+
+class Hosts:
+    def __init__(self, per_host: int) -> None:
+        self.per_host = per_host
+        self._hosts: dict[str, Host] = {}
+
+    def __getitem__(self, origin: str) -> Host:
+        if origin not in self._hosts:
+            if len(self._hosts) > _MAX_IDLE_HOSTS:
+                self._hosts = {name: host for name, host in self._hosts.items() if not host.idle}
+            self._hosts[origin] = Host(self, origin)
+        return self._hosts[origin]
+
+
+class Seat:
+    """One download's place at the host that it is talking to, which a redirect can change."""
+
+    def __init__(self, hosts: Hosts, origin: str) -> None:
+        self.demand = Demand()
+        self.hosts = hosts
+        self.host = hosts[origin]
+        self.host.join(self.demand)
+
+    def move_to(self, origin: str) -> None:
+        if origin != self.host.origin:
+            self.leave()
+            self.host = self.hosts[origin]
+            self.host.join(self.demand)
+
+    def leave(self) -> None:
+        self.host.leave(self.demand)
+
+
+class HostSlot:
+    """The right to one connection. Made empty, it waits for that right on its first `move_to`."""
+
+    def __init__(self, hosts: Hosts, taken_from: Host | None = None) -> None:
+        self._hosts, self._held = hosts, taken_from
+        self.waiting = False
+        self.on_move: Callable[[str], None] = lambda origin: None
+        if taken_from:
+            taken_from.in_use += 1
+
+    async def move_to(self, origin: str) -> None:
+        if self._held and self._held.origin == origin:
+            return
+        self.release()
+        self.waiting = True
+        self.on_move(origin)
+        host = self._hosts[origin]
+        await host.acquire()
+        self._held, self.waiting = host, False
+        self.on_move(origin)
+
+    def release(self, *, cut_off: bool = False) -> None:
+        if self._held:
+            self._held.release(cut_off=cut_off)
+            self._held = None

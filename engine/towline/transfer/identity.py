@@ -1,0 +1,33 @@
+"""Whether a response belongs to the version of the file that we hold bytes of."""
+
+from towline.errors import DownloadError, ErrorKind
+from towline.sources.base import Identity
+
+
+def may_join(ours: Identity, theirs: Identity, *, checksum_known: bool = False) -> bool:
+    """False where the headers disagree. True still leaves the overlap (see seams.py) to compare equal."""
+    if None not in (ours.size, theirs.size) and ours.size != theirs.size:
+        return False
+    if ours.coding != theirs.coding:
+        return False
+    if any(theirs.digests.get(name, value) != value for name, value in ours.digests.items()):
+        return False
+    if checksum_known or ours.digests.keys() & theirs.digests.keys() or vouched_for(ours, theirs):
+        return True
+    if ours.modified and theirs.modified:
+        return False
+    return not (ours.etag and theirs.etag) or ours.etag.removeprefix("W/") == theirs.etag.removeprefix("W/")
+
+
+def vouched_for(ours: Identity, theirs: Identity) -> bool:
+    """A validator agrees: the strong ETag, or Last-Modified, since each of a site's servers may have its own ETags."""
+    strong = ours.etag is not None and not ours.etag.startswith("W/")
+    return (strong and ours.etag == theirs.etag) or (ours.modified is not None and ours.modified == theirs.modified)
+
+
+# A response of another version may come from one stale server among several. This many in a row do not.
+MISMATCHES_BEFORE_RESTART = 8
+
+
+def file_changed() -> DownloadError:
+    return DownloadError(ErrorKind.FILE_CHANGED, "The file on the server has changed.")

@@ -1,0 +1,78 @@
+"""What a transfer is given, what transfers share, and what one reports."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from towline.checksums import Checksum
+from towline.errors import disk_error
+from towline.options import MAX_CONNECTIONS_PER_HOST, Options
+from towline.sources.base import Reply
+from towline.transfer.destination import Folder
+from towline.transfer.hosts import Hosts
+from towline.transfer.ratelimit import RateLimit
+from towline.transfer.writer import Buffers
+
+_REMEMBERED_FOLDERS = 256
+
+
+@dataclass(slots=True)
+class Job:
+    key: str
+    """Names this download in its checkpoint."""
+    folder: Path
+    name: str | None = None
+    """Overrides what the server calls the file."""
+    working_name: str | None = None
+    """Where an earlier attempt left its bytes."""
+    checksum: Checksum | None = None
+    connections: int = MAX_CONNECTIONS_PER_HOST
+    speed_limit: int = 0
+    one_stream: bool = False
+    without_range: bool = False
+    """Leave the Range header out of the first request."""
+    start_over: bool = False
+    refresh_link: bool = False
+    adopt: bool = False
+    """Take over the bytes of the same file under an earlier signature of the link."""
+    answer_timeout: float = 25
+    on_answer: Callable[[Reply], Awaitable[None]] | None = None
+    """Awaited once the file is known and has its place, before any byte is written."""
+    on_change: Callable[[], None] = lambda: None
+    """Called when the transfer has something new to record."""
+
+
+class Segment(NamedTuple):
+    start: int
+    position: int
+    end: int
+    active: bool = False
+    split: bool = False
+
+
+class Commons:
+    """What all transfers share."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.hosts = Hosts(options.connections_per_host)
+        self.speed_limit = RateLimit(options.speed_limit)
+        self.buffers = Buffers()
+        self._folders: dict[Path, Folder] = {}
+
+    def apply(self, options: Options) -> None:
+        self.options = options
+        self.hosts.per_host = options.connections_per_host
+        self.speed_limit.rate = options.speed_limit
+
+    async def folder(self, path: Path) -> Folder:
+        if path not in self._folders:
+            if len(self._folders) >= _REMEMBERED_FOLDERS:
+                del self._folders[next(iter(self._folders))]
+            try:
+                self._folders[path] = await asyncio.to_thread(Folder, path)
+            except OSError as error:
+                raise disk_error(error, path) from error
+        return self._folders[path]

@@ -1,0 +1,125 @@
+"""Follows the written bytes: checks seams, saves checkpoints and feeds the hash."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from towline.errors import DownloadError, ErrorKind
+from towline.transfer.checkpoint import Checkpoint
+from towline.transfer.connection import Work
+from towline.transfer.destination import Destination
+from towline.transfer.hashing import Hasher
+from towline.transfer.planner import UNBOUNDED
+from towline.transfer.seams import KEPT_SEAMS, mismatches, suspect_bytes
+from towline.transfer.spans import Spans
+from towline.transfer.writer import DiskThread
+from towline.units import MIB
+
+CHECKPOINT_INTERVAL = 1.0
+_FIRST_CHECKPOINT = 0.4
+_HASH_INTERVAL = 0.1
+_HASH_SLICE = 32 * MIB
+
+
+class Keeper:
+    def __init__(
+        self,
+        work: Work,
+        destination: Destination,
+        disk: DiskThread,
+        *,
+        ranges: bool,
+        on_saved: Callable[[], None],
+    ) -> None:
+        self._work, self._destination, self._disk = work, destination, disk
+        self._ranges, self._on_saved = ranges, on_saved
+        # Flushing and hashing take long, and must not hold up the writes.
+        self._flusher = DiskThread(destination.target.parent)
+        self._reader = DiskThread(destination.target.parent)
+        self._saving: asyncio.Future[None] | None = None
+        self._flush_failed = False
+
+    async def checkpoint_regularly(self) -> None:
+        loop = asyncio.get_running_loop()
+        await asyncio.sleep(_FIRST_CHECKPOINT)
+        while True:
+            began = loop.time()
+            await self.check_seams()
+            await self._save(self._destination.save)
+            await asyncio.sleep(max(0.0, began + CHECKPOINT_INTERVAL - loop.time()))
+
+    async def check_seams(self) -> None:
+        work = self._work
+        await work.writer.drain()
+        if due := [
+            seam for seam in work.seams if not seam.matched and work.writer.written.covers(seam.start, seam.end)
+        ]:
+            if await self._disk.run(mismatches, due, self._destination.part.read):
+                problem = "Parts of the file from different responses do not fit together."
+                raise DownloadError(ErrorKind.RANGE_NOT_SATISFIED, problem)
+            if len(work.seams) > KEPT_SEAMS:
+                work.seams[:] = [seam for seam in work.seams if not seam.matched]
+
+    async def hash_regularly(self, hasher: Hasher) -> None:
+        while True:
+            await asyncio.sleep(_HASH_INTERVAL)
+            await self.hash_written(hasher)
+
+    async def hash_written(self, hasher: Hasher) -> None:
+        while hasher.position < (end := self._work.writer.written.prefix):
+            await self._reader.run(hasher.read_to, min(end, hasher.position + _HASH_SLICE))
+        await self._reader.run(lambda: None)  # A slice that was begun before may still be running.
+
+    async def save_what_is_sound(self) -> None:
+        """The last checkpoint of an attempt that did not finish. No connection may be running."""
+        work, part = self._work, self._destination.part
+        await work.writer.drain()
+        await self.idle()
+        if self._flush_failed:
+            return
+        written = work.writer.written
+        due = [seam for seam in work.seams if not seam.matched and written.covers(seam.start, seam.end)]
+        bad = await self._disk.run(mismatches, due, part.read)
+        for start, end in [suspect_bytes(seam, work.seams, work.plan.size) for seam in bad]:
+            written.remove(start, end)
+        await self._save(self._destination.rewrite if bad else self._destination.save)
+
+    async def _save(self, store: Callable[[Checkpoint], None]) -> None:
+        work, destination = self._work, self._destination
+        # Taken before the flush, so that it claims nothing written during it.
+        held = Spans(work.writer.written)
+        checkpoint = replace(
+            destination.checkpoint,
+            identity=replace(work.identity, size=None if work.plan.size == UNBOUNDED else work.plan.size),
+            ranges=self._ranges,
+            held=list(held),
+            seams=[replace(seam, matched=False) for seam in work.seams if held.covers(seam.end, seam.end + 1)],
+        )
+        if checkpoint == destination.checkpoint:
+            return
+
+        def flush_and_store() -> None:
+            try:
+                destination.part.flush()
+            except BaseException:
+                # The system reports a lost write once. A second flush would succeed without those bytes.
+                self._flush_failed = True
+                raise
+            store(checkpoint)
+
+        self._saving = self._flusher.run(flush_and_store)
+        await asyncio.shield(self._saving)
+        self._on_saved()
+
+    async def idle(self) -> DownloadError | None:
+        """Wait for a checkpoint that is being saved, and return its failure."""
+        if self._saving:
+            try:
+                await asyncio.shield(self._saving)
+            except DownloadError as error:
+                return error
+        return None
+
+    async def close(self) -> None:
+        await self._flusher.close()
+        await self._reader.close()

@@ -1,0 +1,36 @@
+"""File names that are valid on every system and cannot leave their folder."""
+
+import re
+import unicodedata
+
+from pathvalidate import sanitize_filename
+
+MAX_NAME_BYTES = 255
+FALLBACK_NAME = "download"
+
+# Controls, lone surrogates, and the marks that can make "exe.txt" of "txt.exe".
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+_SUFFIX = re.compile(r"(\.tar|\.part\d+|\.7z|\.zip)?\.\w{1,12}$", re.IGNORECASE)
+_ORDINARY = re.compile(r"(?!(?i:con|prn|aux|nul|com|lpt|clock))\w([\w .()-]{0,200}\w)?", re.ASCII)
+
+
+def safe_name(name: str) -> str:
+    if _ORDINARY.fullmatch(name):
+        return name
+    name = _INVISIBLE.sub("", re.split(r"[/\\]", name.rstrip("/\\"))[-1])
+    # A leading dot would hide the file, or make it a program's settings.
+    name = fitted(unicodedata.normalize("NFC", name).strip(" ."), MAX_NAME_BYTES - 1)
+    name = sanitize_filename(name, "_", platform="universal", fs_encoding="utf-8").strip(" .")
+    return fitted(name, MAX_NAME_BYTES) or FALLBACK_NAME
+
+
+def fitted(name: str, max_bytes: int, mark: str = "") -> str:
+    """Shorten the name to fit, keeping its extension, before which `mark` is put."""
+    suffix = match[0] if (match := _SUFFIX.search(name)) else ""
+    ending = mark + suffix
+    stem = name.removesuffix(suffix).encode()[: max(0, max_bytes - len(ending.encode()))]
+    return stem.decode(errors="ignore") + ending
+
+
+def numbered(name: str, number: int, max_bytes: int = MAX_NAME_BYTES) -> str:
+    return fitted(name, max_bytes, f" ({number})" if number else "")

@@ -1,0 +1,98 @@
+"""A transfer's first request. It tries each way of asking before it calls the link a failure."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from towline.errors import DownloadError, ErrorKind
+from towline.links import host_of
+from towline.sources.base import Range, Reply, Source
+from towline.transfer.hosts import HostSlot, Seat
+from towline.transfer.recovery import STALE_LINK, is_refusal, may_be_the_range, smaller_range
+
+_REFUSALS_TAKEN_FOR_A_LIMIT = 3
+_SHORT_WAIT = 5
+
+Inspect = Callable[[Reply], Awaitable[None]]
+
+
+class Probe:
+    def __init__(self, source: Source, seat: Seat, timeout: float, *, refresh: bool) -> None:
+        self.largest_range: int | None = None
+        """Set where the server refused larger ones."""
+        self._source, self._seat, self._timeout = source, seat, timeout
+        self._refresh = refresh and source.can_refresh
+
+    async def open(self, wanted: Range | None, inspect: Inspect) -> Reply:
+        """`wanted` starts at 0. `inspect` may refuse a reply by raising DownloadError."""
+        refusals, other_address_tried = 0, False
+        while True:
+            try:
+                return await self.request(wanted, inspect)
+            except DownloadError as error:
+                host, wait = self._seat.host, error.retry_after or 0
+                crowded = is_refusal(error) and host.in_use > 0 and refusals < _REFUSALS_TAKEN_FOR_A_LIMIT
+                if crowded:
+                    host.refused(self._seat.demand)
+                if crowded and wait <= _SHORT_WAIT:
+                    refusals += 1
+                    await asyncio.sleep(wait)
+                elif self._source.can_refresh and not other_address_tried and _may_be_the_address(error):
+                    self._refresh, other_address_tried = not self._refresh, True
+                elif wanted and (smaller := smaller_range(error, wanted.end)):
+                    wanted, self.largest_range = Range(0, smaller), smaller
+                elif wanted and may_be_the_range(error):
+                    wanted, self.largest_range = None, None
+                else:
+                    if error.kind is not ErrorKind.RATE_LIMITED:
+                        host.allowance.pardon(self._seat.demand)
+                        host.hand_out()
+                    raise
+
+    async def request(self, wanted: Range | None, inspect: Inspect) -> Reply:
+        slot, reply = HostSlot(self._seat.hosts), None
+        try:
+            async with asyncio.timeout(None) as deadline:
+
+                def on_move(origin: str) -> None:
+                    self._seat.move_to(origin)
+                    # Waiting for a free connection is not the server's silence.
+                    deadline.reschedule(None if slot.waiting else asyncio.get_running_loop().time() + self._timeout)
+
+                slot.on_move = on_move
+                reply = await self._source.open(wanted, slot, refresh=self._refresh)
+                self._check_extent(reply, wanted)
+                await inspect(reply)
+        except BaseException as error:
+            if reply:
+                reply.close()
+            slot.release(cut_off=not isinstance(error, DownloadError))
+            if isinstance(error, TimeoutError):
+                raise no_answer(self._source) from None
+            raise
+        self._refresh = False
+        return reply
+
+    async def peek(self, reply: Reply, size: int) -> bytes:
+        try:
+            return await asyncio.wait_for(reply.peek(size), self._timeout)
+        except TimeoutError:
+            raise no_answer(self._source) from None
+
+    def _check_extent(self, reply: Reply, wanted: Range | None) -> None:
+        # A body of just the length asked for, labelled as the whole file, may well be only that range.
+        ambiguous = wanted and wanted.end and not reply.partial and reply.end == wanted.end
+        if reply.start or ambiguous:
+            raise wrong_range(self._source)
+
+
+def _may_be_the_address(error: DownloadError) -> bool:
+    return error.kind in STALE_LINK or error.kind in (ErrorKind.DNS_FAILURE, ErrorKind.NO_CONNECTION)
+
+
+def no_answer(source: Source) -> DownloadError:
+    return DownloadError(ErrorKind.TIMEOUT, f"{host_of(source.origin(refresh=False))} went silent.")
+
+
+def wrong_range(source: Source) -> DownloadError:
+    host = host_of(source.origin(refresh=False))
+    return DownloadError(ErrorKind.RANGE_NOT_SATISFIED, f"{host} sent another part of the file than was asked for.")

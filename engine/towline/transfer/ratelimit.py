@@ -1,0 +1,40 @@
+"""Speed limits. A download pays for bytes after reading them; TCP passes the delay on to the server."""
+
+import asyncio
+import time
+
+_SLICE_SECONDS = 0.02
+# Time that may be made up for, since no timer fires on the dot.
+_CREDIT_SECONDS = 0.1
+
+
+class RateLimit:
+    def __init__(self, rate: int = 0, shared: "RateLimit | None" = None) -> None:
+        self.rate = rate
+        """Bytes per second, or 0. It may be changed at any time."""
+        self._shared = shared
+        self._paid_until = 0.0
+        # One waiter at a time, so a download gets one turn at the shared limit however many connections it has.
+        self._turn = asyncio.Lock()
+
+    @property
+    def slice(self) -> int:
+        """The most to read at once, or 0 when no limit applies."""
+        shared = self._shared.slice if self._shared else 0
+        own = max(1, int(self.rate * _SLICE_SECONDS)) if self.rate else 0
+        return min(own, shared) or own or shared
+
+    async def pay(self, count: int) -> None:
+        async with self._turn:
+            if self.rate:
+                now = time.monotonic()
+                if self._paid_until < now - 10 * _CREDIT_SECONDS:
+                    self._paid_until = now
+                self._paid_until = max(self._paid_until, now - _CREDIT_SECONDS) + count / self.rate
+                while self.rate and (debt := self._paid_until - time.monotonic()) > 0:
+                    rate = self.rate
+                    await asyncio.sleep(min(debt, _CREDIT_SECONDS))
+                    if self.rate != rate:
+                        self._paid_until = 0
+            if self._shared and self._shared.rate:
+                await self._shared.pay(count)

@@ -1,0 +1,1 @@
+"""Everything between the engine and its users: bridge, daemon, protocol, command line."""

@@ -1,0 +1,3 @@
+from towline_host.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The one process for each user that owns the stored queue."""

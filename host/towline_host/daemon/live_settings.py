@@ -1,0 +1,75 @@
+"""The daemon's settings, which follow the file. A bad edit keeps the last good ones."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from towline.errors import InvalidInput
+from towline_host import settings
+
+# Importing the watcher can wait until the click that started the daemon is served.
+_WATCH_DELAY = 1.0
+_WATCH_STEP_MS = 250
+
+log = logging.getLogger(__name__)
+
+
+class LiveSettings:
+    def __init__(self, path: Path) -> None:
+        self.current = settings.Settings.model_construct()
+        self.problem: str | None = None
+        self._path = path
+        self._on_change: Callable[[], None] = lambda: None
+        self._editing = asyncio.Lock()
+        self._read()
+
+    def _read(self) -> None:
+        try:
+            self.current, self.problem = settings.load(self._path), None
+        except InvalidInput as error:
+            self.problem = str(error)
+            log.warning("%s", error)
+
+    async def reload(self) -> None:
+        async with self._editing:
+            await asyncio.to_thread(self._read)
+            self._on_change()
+
+    async def change(self, values: Mapping[str, Any]) -> None:
+        async with self._editing:
+            self.current, self.problem = await asyncio.to_thread(settings.change, self._path, values), None
+            self._on_change()
+
+    @contextlib.asynccontextmanager
+    async def watched(self, on_change: Callable[[], None]) -> AsyncIterator[None]:
+        self._on_change, stop = on_change, asyncio.Event()
+        task = asyncio.create_task(self._watch(stop))
+        try:
+            yield
+        finally:
+            stop.set()
+            await task
+
+    async def _watch(self, stop: asyncio.Event) -> None:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), _WATCH_DELAY)
+            return
+        import watchfiles
+
+        try:
+            await asyncio.to_thread(self._path.parent.mkdir, 0o700, parents=True, exist_ok=True)
+            await self.reload()
+            async for _ in watchfiles.awatch(
+                self._path.parent,
+                watch_filter=lambda _, path: Path(path).name == self._path.name,
+                recursive=False,
+                step=_WATCH_STEP_MS,
+                debounce=_WATCH_STEP_MS,
+                stop_event=stop,
+            ):
+                await self.reload()
+        except OSError as error:
+            log.warning("the settings file is not being watched: %s", error)

@@ -1,0 +1,102 @@
+"""The daemon's life: open the queue, serve clients, and exit when there is nothing left to do."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import sys
+from pathlib import Path
+
+import towline
+from towline.pipeline import Engine
+from towline.queue.clock import Clock
+from towline.queue.queue import Queue
+from towline.queue.store import Store, StoreError
+from towline_host import folders
+from towline_host.daemon.listener import Listener
+from towline_host.daemon.live_settings import LiveSettings
+from towline_host.daemon.operations import Operations
+from towline_host.daemon.session import Session
+
+IDLE_SECONDS = 60
+_GOODBYE_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._sessions: dict[Session, asyncio.Task[object] | None] = {}
+        self._stop = asyncio.Event()
+        self._stopped_by_user = False
+        self._idle_timer: asyncio.Handle | None = None
+        self._operations: Operations | None = None
+        self._problem = ""
+
+    async def run(self, state: Path, settings_file: Path, door: Listener) -> None:
+        settings, store = LiveSettings(settings_file), Store(state / "queue.db")
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(self._see_clients_off)
+            engine = await stack.enter_async_context(contextlib.aclosing(Engine(settings.current.options)))
+            try:
+                # With defaults in place of unreadable settings, downloads could go round the user's proxy.
+                self._problem = settings.problem or ""
+                if not self._problem:
+                    queue = await stack.enter_async_context(Queue(engine, store, clock=self._clock))
+                    self._operations = Operations(queue, settings, store, self._stop_for_user)
+                    queue.catalog.listeners.add(lambda _: self._check_idle())
+                    await stack.enter_async_context(settings.watched(lambda: queue.apply(settings.current.options)))
+            except StoreError as error:
+                self._problem = str(error)
+            if self._problem:
+                log.error("%s", self._problem)
+            await door.open(self._serve_client)
+            stack.callback(door.close)
+            self._check_idle()
+            await self._stop.wait()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _stop_for_user(self) -> None:
+        self._stopped_by_user = True
+        self.stop()
+
+    async def _serve_client(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        session = Session(reader, writer, self._operations, self._problem)
+        self._sessions[session] = asyncio.current_task()
+        self._check_idle()
+        try:
+            await session.run()
+        finally:
+            del self._sessions[session]
+            self._check_idle()
+            if self._problem and not self._sessions:
+                self.stop()
+
+    def _check_idle(self) -> None:
+        idle = not self._sessions and not (self._operations and self._operations.queue.catalog.busy)
+        if idle and not self._idle_timer:
+            self._idle_timer = self._clock.call_later(IDLE_SECONDS, self.stop)
+        elif self._idle_timer and not idle:
+            self._idle_timer.cancel()
+            self._idle_timer = None
+
+    async def _see_clients_off(self) -> None:
+        """Last of all, so that `towline stop` returns only when everything is saved."""
+        tasks = [task for task in self._sessions.values() if task]
+        for session in self._sessions:
+            session.close(goodbye=self._stopped_by_user)
+        if tasks:
+            await asyncio.wait(tasks, timeout=_GOODBYE_SECONDS)
+
+
+async def serve(state: Path, door: Listener) -> None:
+    daemon = Daemon(Clock())
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, daemon.stop)
+    log.info("Towline %s started", towline.__version__)
+    await daemon.run(state, Path(folders.settings_file()), door)
+    log.info("stopped")

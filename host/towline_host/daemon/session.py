@@ -1,0 +1,151 @@
+"""One client's connection: frames in, checked requests to the operations, frames out."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from typing import Any
+
+from pydantic import ValidationError
+
+from towline.errors import InvalidInput
+from towline.queue.handoffs import Declined
+from towline.queue.store import StoreError
+from towline_host import protocol
+from towline_host.daemon.feed import Feed
+from towline_host.daemon.operations import Operations, Refusal
+from towline_host.frames import HEADER_SIZE, MAX_FRAME, frame, payload_size
+from towline_host.protocol import Failure, Message, Response
+from towline_host.validation import describe
+
+MAX_REQUEST = 32 << 20
+_MAX_PENDING_REQUESTS = 64
+_LAST_ANSWERS_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+class Session:
+    def __init__(
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        operations: Operations | None,
+        problem: str,
+    ) -> None:
+        self._reader, self._writer = reader, writer
+        self._operations, self._problem = operations, problem
+        self._greeted = False
+        self._pending: set[asyncio.Task[None]] = set()
+        self._feeding: asyncio.Task[None] | None = None
+
+    async def run(self) -> None:
+        try:
+            with contextlib.suppress(asyncio.IncompleteReadError, OSError):
+                while True:
+                    await self._read_request()
+            if self._pending:
+                await asyncio.wait(self._pending, timeout=_LAST_ANSWERS_SECONDS)
+        finally:
+            self.close()
+            if self._pending:
+                await asyncio.wait(self._pending)
+            if self._operations:
+                self._operations.handoffs.abandon(self)
+
+    def close(self, *, goodbye: bool = False) -> None:
+        if goodbye:
+            self._write(protocol.Goodbye().model_dump_json().encode())
+        if self._feeding:
+            self._feeding.cancel()
+        self._writer.close()
+
+    async def _read_request(self) -> None:
+        size = payload_size(await self._reader.readexactly(HEADER_SIZE))
+        if size > MAX_REQUEST:
+            self._refuse(None, Failure(code="too_large", message=f"A request may be at most {MAX_REQUEST} bytes."))
+            while size:
+                size -= len(await self._reader.readexactly(min(size, 1 << 16)))
+            return
+        task = asyncio.create_task(self._answer(await self._reader.readexactly(size)))
+        self._pending.add(task)
+        task.add_done_callback(self._pending.discard)
+        # A client that asks without reading holds up only itself.
+        if len(self._pending) >= _MAX_PENDING_REQUESTS:
+            await asyncio.wait(self._pending, return_when=asyncio.FIRST_COMPLETED)
+        if not self._writer.is_closing():
+            await self._writer.drain()
+
+    async def _answer(self, payload: bytes) -> None:
+        id = None
+        try:
+            fields = _fields(payload)
+            id = fields["id"] if type(fields.get("id")) is int and 0 <= fields["id"] < 1 << 53 else None
+            result = await self._perform(self._request(fields))
+            answer = Response(id=id, result=result).model_dump_json(exclude={"error"}).encode()
+            if len(answer) > MAX_FRAME:
+                raise Refusal("too_large", "It was done, but the answer is too long to send.")
+            self._write(answer)
+        except Refusal as refusal:
+            self._refuse(id, refusal.failure)
+        except (InvalidInput, Declined, StoreError) as error:
+            self._refuse(id, Refusal(_CODES[type(error)], str(error)).failure)
+        except Exception:
+            log.exception("a request failed")
+            self._refuse(id, Failure(code="internal", message="Towline met an unexpected error; see its log."))
+
+    def _request(self, fields: dict[str, Any]) -> protocol.Request:
+        op = fields.get("op")
+        if not isinstance(op, str) or op not in protocol.OPERATIONS:
+            raise Refusal("unknown_op", f"There is no operation {str(op)[:40]!r}.")
+        try:
+            return protocol.OPERATIONS[op][0].model_validate(fields)
+        except ValidationError as error:
+            raise Refusal("invalid", describe(error)) from None
+
+    async def _perform(self, request: protocol.Request) -> Message:
+        if not self._operations:
+            raise Refusal("unavailable", self._problem)
+        if isinstance(request, protocol.Hello):
+            welcome = self._operations.hello(request)
+            self._greeted = True
+            return welcome
+        if not self._greeted:
+            raise Refusal("no_handshake", "Send hello first.")
+        if isinstance(request, protocol.Subscribe):
+            if self._feeding:
+                self._feeding.cancel()
+            self._feeding = asyncio.create_task(
+                Feed(self._operations.queue, self._operations.handoffs, self._send).run()
+            )
+            return protocol.Done()
+        return await self._operations.perform(request, self)
+
+    def _refuse(self, id: int | None, failure: Failure) -> None:
+        self._write(Response(id=id, error=failure).model_dump_json(exclude={"result"}).encode())
+
+    def _write(self, payload: bytes) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(frame(payload))
+
+    async def _send(self, payload: bytes) -> None:
+        self._write(payload)
+        with contextlib.suppress(OSError):
+            await self._writer.drain()
+
+
+_CODES: dict[type[Exception], Any] = {
+    InvalidInput: "invalid",
+    Declined: "declined",
+    StoreError: "unavailable",
+}
+
+
+def _fields(payload: bytes) -> dict[str, Any]:
+    try:
+        fields = json.loads(payload.decode())
+    except (ValueError, RecursionError):
+        raise Refusal("malformed", "The message is not JSON in UTF-8.") from None
+    if not isinstance(fields, dict):
+        raise Refusal("malformed", "The message is not a JSON object.")
+    return fields

@@ -1,0 +1,83 @@
+"""Runs Towline from a clone, in an environment of its own (.venv). It needs only Python 3.11 or later.
+
+python3 run.py try          or any other towline command
+python3 run.py test [...]   install what the tests need, and run pytest
+python3 run.py bench [...]  install the peers, and run the benchmark
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+# Each program, and the Debian package that has it.
+TEST_TOOLS = {
+    "chromium": "chromium",
+    "chromedriver": "chromium-driver",
+    "nginx": "nginx-light",
+    "microsocks": "microsocks",
+    "tinyproxy": "tinyproxy-bin",
+    "ip": "iproute2",
+}
+BENCH_TOOLS = TEST_TOOLS | {"aria2c": "aria2", "axel": "axel", "curl": "curl"}
+
+
+def call(*command: object) -> None:
+    if code := subprocess.call([str(part) for part in command], cwd=ROOT, stdout=sys.stderr):
+        sys.exit(code)
+
+
+def install(lock: str) -> None:
+    wanted = hashlib.sha256((ROOT / lock).read_bytes() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    stamp = ENVIRONMENT / f"{lock}.installed"
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Installing Towline in {ENVIRONMENT} ...", file=sys.stderr)
+    if not PYTHON.exists():
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
+    call(*pip, "--requirement", lock)
+    call(*pip, "--no-deps", "--editable", ".")
+    call(PYTHON, "-m", "compileall", "-q", "engine", "host")
+    stamp.write_text(wanted)
+
+
+def install_tools(tools: dict[str, str]) -> None:
+    missing = [package for program, package in tools.items() if not shutil.which(program)]
+    if not missing:
+        return
+    sudo = [] if os.name == "nt" or os.geteuid() == 0 else ["sudo"]
+    if shutil.which("apt-get") and all(map(shutil.which, sudo)):
+        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        if subprocess.call([*apt, "update"]) == 0 and subprocess.call([*apt, "install", "-y", *missing]) == 0:
+            return
+    print(f"Not installed: {', '.join(missing)}. What needs them is skipped, or fails in CI.", file=sys.stderr)
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Towline needs Python 3.11 or later.")
+    command, *rest = sys.argv[1:] or ["--help"]
+    if command in ("test", "bench"):
+        os.environ["PATH"] += os.pathsep + "/usr/sbin"
+        install("requirements-dev.lock")
+        install_tools(TEST_TOOLS if command == "test" else BENCH_TOOLS)
+        os.chdir(ROOT)
+        arguments = ["-m", "pytest", "-n", "3", *rest] if command == "test" else ["-m", "tests.bench", *rest]
+    else:
+        install("requirements.lock")
+        arguments = ["-P", "-m", "towline_host", command, *rest]
+    if os.name == "nt":
+        sys.exit(subprocess.call([PYTHON, *arguments]))
+    os.execv(PYTHON, [PYTHON, *arguments])
+
+
+if __name__ == "__main__":
+    main()

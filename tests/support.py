@@ -1,0 +1,79 @@
+"""Helpers that tests of several packages share."""
+
+import asyncio
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from towline.queue.clock import Clock
+
+ROOT = Path(__file__).parent.parent
+
+
+def need(program):
+    """A missing tool is a skip on a developer's machine, and a failure in CI."""
+    found = shutil.which(program) or shutil.which(program, path="/usr/sbin")
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return found
+
+
+async def until(condition, timeout=20):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        await asyncio.sleep(0.01)
+    return result
+
+
+def names(folder):
+    return sorted(os.listdir(folder))
+
+
+class SkippingClock(Clock):
+    """Every delay is over at once, and the time moves on by it."""
+
+    def __init__(self):
+        self.skipped = 0
+
+    def now(self):
+        return time.time() + self.skipped
+
+    def call_later(self, delay, callback):
+        due = self.now() + delay
+
+        def arrive():
+            self.skipped += max(0, due - self.now())
+            callback()
+
+        return asyncio.get_running_loop().call_later(0.002, arrive)
+
+
+class ManualClock(Clock):
+    """Time moves only by `advance`."""
+
+    def __init__(self):
+        self.time = 1_800_000_000.0
+        self._timers = []
+
+    def now(self):
+        return self.time
+
+    def chance(self):
+        return 0
+
+    def call_later(self, delay, callback):
+        handle = asyncio.Handle(callback, (), asyncio.get_running_loop())
+        self._timers.append((self.time + delay, handle, callback))
+        return handle
+
+    def advance(self, seconds):
+        self.time += seconds
+        due = [timer for timer in self._timers if timer[0] <= self.time]
+        self._timers = [timer for timer in self._timers if timer[0] > self.time]
+        for _, handle, callback in due:
+            if not handle.cancelled():
+                callback()
