@@ -24,6 +24,18 @@ def check_proxy(proxy: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Window:
+    """Some hours of the week, in local time."""
+
+    days: frozenset[int]
+    """Monday is 0."""
+    start: int
+    """Minutes after midnight. An `end` that is earlier is on the next day."""
+    end: int
+    speed_limit: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Options:
     parallel_downloads: int = 3
     connections: int = 96
@@ -37,3 +49,9 @@ class Options:
     # Empty follows the environment's proxy variables; "none" ignores them.
     proxy: str = ""
     insecure_hosts: tuple[str, ...] = ()
+    interface: str = ""
+    """The only network interface to use, or empty for any."""
+    wait_for_network: bool = True
+    run_windows: tuple[Window, ...] = ()
+    """With none, the queue always runs."""
+    limit_windows: tuple[Window, ...] = ()

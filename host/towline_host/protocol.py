@@ -5,11 +5,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from towline.options import MAX_CONNECTIONS_PER_HOST
+from towline.queue.model import Mode, Priority
 from towline.queue.status import Status
 
 Text = Annotated[str, Field(max_length=4096)]
 Token = Annotated[str, Field(min_length=1, max_length=128)]
 Rate = Annotated[int, Field(ge=0, le=1 << 50)]
+PackageName = Annotated[str, Field(max_length=255)]
+"""Where it refers to a package, that package's id will do too."""
+
+MAX_IDS = 25_000
+MAX_REPORTED = 100
 
 
 class Message(BaseModel):
@@ -59,6 +65,9 @@ class ItemView(Message):
     name: str
     url: str
     package: str
+    package_id: str
+    position: float
+    """Orders it in its package."""
     status: Status
     bytes_done: int
     bytes_total: int | None
@@ -78,6 +87,51 @@ class ItemView(Message):
     actions: list[str]
 
 
+class Figures(Message):
+    """Of a package, or of the whole queue."""
+
+    counts: dict[str, int]
+    """Items by status."""
+    bytes_done: int
+    bytes_total: int
+    speed: int
+    seconds_left: int | None
+    unknown_sizes: int
+    """How many items under way have no size yet, and so are missing from `bytes_total` and `seconds_left`."""
+
+
+class PackageView(Message):
+    id: str
+    name: str
+    folder: str
+    priority: Priority
+    enabled: bool
+    position: float
+    """Orders it among those of its priority."""
+    figures: Figures
+
+
+class RunSummary(Message):
+    files: int
+    bytes: int
+    seconds: float
+    failures: int
+
+
+class Overview(Message):
+    mode: Mode
+    in_window: bool
+    offline: bool
+    speed_limit: int
+    """The one in force now, or 0."""
+    figures: Figures
+    this_run: RunSummary | None
+    last_run: RunSummary | None
+    files_ever: int
+    bytes_ever: int
+    notices: list[str]
+
+
 class Snapshot(Message):
     """One page of the whole list."""
 
@@ -91,6 +145,26 @@ class Changes(Message):
     event: Literal["changes"] = "changes"
     items: list[ItemView]
     removed: list[str]
+
+
+class PackageChanges(Message):
+    """At first every package, then those that changed."""
+
+    event: Literal["packages"] = "packages"
+    packages: list[PackageView]
+    removed: list[str]
+
+
+class OverviewChanged(Message):
+    """It ends the snapshot and each batch of changes."""
+
+    event: Literal["overview"] = "overview"
+    overview: Overview
+
+
+class Drained(Message):
+    event: Literal["drained"] = "drained"
+    summary: RunSummary
 
 
 class Goodbye(Message):
@@ -112,6 +186,8 @@ class Welcome(Message):
 
 class Affected(Message):
     ids: list[str]
+    """The first 25,000."""
+    count: int
 
 
 class Skipped(Message):
@@ -119,6 +195,7 @@ class Skipped(Message):
 
     id: str
     status: Status
+    reason: str
 
 
 class Acted(Affected):
@@ -130,12 +207,56 @@ class Rejected(Message):
     message: str
 
 
+class DuplicateView(Message):
+    """A link that was already queued or finished."""
+
+    index: int
+    id: str | None
+    """Of the earlier download, if that is still listed."""
+    status: Status
+    path: str
+    added: bool
+
+
 class Added(Affected):
+    """`rejected` and `duplicates` hold the first 100 of each."""
+
     rejected: list[Rejected]
+    rejected_count: int
+    duplicates: list[DuplicateView]
+    duplicate_count: int
+    existing: list[str]
+    """The downloads that stand in for the links that were left out."""
+    need_links: int
+    """How many imported links came without their secret part."""
+
+
+class HistoryEntry(Message):
+    id: int
+    name: str
+    url: str
+    package: str
+    path: str
+    size: int
+    finished_at: float
+
+
+class HistoryPage(Message):
+    entries: list[HistoryEntry]
+    next: int | None
+    """The `before` that gives the next page."""
+
+
+class ExportPage(Message):
+    text: str
+    next: int | None
+    """The `offset` that gives the next piece."""
 
 
 class SettingsView(Message):
     values: dict[str, Any]
+    problem: str | None
+    """Why the file's latest edit is not in use."""
 
 
 # What clients ask
@@ -154,11 +275,16 @@ class Subscribe(Request):
     """A snapshot follows, then changes."""
 
     op: Literal["subscribe"]
+    items: bool = True
+    overview: bool = False
+    """Also send the events `packages`, `overview` and `drained`."""
 
 
 class NewLink(Message):
     url: str
     name: Text | None = None
+    folder: Text | None = None
+    """Beneath the batch's folder."""
     headers: dict[str, str] = {}
     checksum: Text | None = None
 
@@ -167,15 +293,96 @@ class Add(Request):
     op: Literal["add"]
     links: Annotated[list[NewLink], Field(min_length=1)]
     directory: Text | None = None
-    package: Text | None = None
+    package: PackageName | None = None
     paused: bool = False
+    again: bool = False
+    """Also add links that are already queued or finished in the same folder."""
     connections: Annotated[int, Field(ge=1, le=MAX_CONNECTIONS_PER_HOST)] = MAX_CONNECTIONS_PER_HOST
     speed_limit: Rate = 0
 
 
 class Act(Request):
-    op: Literal["pause", "resume", "retry", "remove"]
-    items: list[Token] | Literal["all"]
+    op: Literal["pause", "resume", "retry", "skip", "reset", "remove"]
+    items: list[Token] | Literal["all"] = []
+    packages: list[PackageName] = []
+    """All of their items."""
+    with_files: bool = False
+    """For `remove`: finished files go to the trash."""
+
+
+class Move(Request):
+    op: Literal["move"]
+    items: list[Token]
+    to: Literal["top", "bottom"] = "bottom"
+    before: Token | None = None
+    """An item, in place of `to`."""
+    package: PackageName | None = None
+
+
+class Clear(Request):
+    """Remove the completed items."""
+
+    op: Literal["clear"]
+    everything: bool = False
+
+
+class EditPackage(Request):
+    op: Literal["edit_package"]
+    package: PackageName
+    name: PackageName | None = None
+    priority: Literal["high", "normal", "low"] | None = None
+    enabled: bool | None = None
+
+
+class MovePackages(Request):
+    op: Literal["move_packages"]
+    packages: list[PackageName]
+    to: Literal["top", "bottom"] = "bottom"
+    before: PackageName | None = None
+
+
+class CancelPackages(Request):
+    """Skip their unfinished items, and delete the bytes of those."""
+
+    op: Literal["cancel_packages"]
+    packages: list[PackageName]
+
+
+class SetMode(Request):
+    op: Literal["set_mode"]
+    mode: Literal["running", "paused", "stopped"]
+
+
+class GetOverview(Request):
+    op: Literal["overview"]
+
+
+class SearchHistory(Request):
+    op: Literal["history"]
+    text: Annotated[str, Field(max_length=500)] = ""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    before: Annotated[int, Field(ge=1, lt=1 << 53)] | None = None
+
+
+class ClearHistory(Request):
+    op: Literal["clear_history"]
+
+
+class Export(Request):
+    """Offset 0 takes a copy of the queue, and the pieces of that copy add up to the file."""
+
+    op: Literal["export"]
+    packages: list[PackageName] = []
+    """With none, all."""
+    offset: Annotated[int, Field(ge=0)] = 0
+
+
+class Import(Request):
+    op: Literal["import"]
+    text: str
+    directory: Text | None = None
+    paused: bool = False
+    again: bool = False
 
 
 class Limit(Request):
@@ -246,7 +453,20 @@ OPERATIONS: dict[str, tuple[type[Request], type[Message]]] = {
     "pause": (Act, Acted),
     "resume": (Act, Acted),
     "retry": (Act, Acted),
+    "skip": (Act, Acted),
+    "reset": (Act, Acted),
     "remove": (Act, Acted),
+    "move": (Move, Affected),
+    "clear": (Clear, Affected),
+    "edit_package": (EditPackage, PackageView),
+    "move_packages": (MovePackages, Done),
+    "cancel_packages": (CancelPackages, Affected),
+    "set_mode": (SetMode, Overview),
+    "overview": (GetOverview, Overview),
+    "history": (SearchHistory, HistoryPage),
+    "clear_history": (ClearHistory, Done),
+    "export": (Export, ExportPage),
+    "import": (Import, Added),
     "limit": (Limit, Affected),
     "relink": (Relink, Affected),
     "open": (Show, Done),
@@ -259,4 +479,4 @@ OPERATIONS: dict[str, tuple[type[Request], type[Message]]] = {
     "stop": (Stop, Done),
 }
 """Each `op`, with its request and its result."""
-EVENTS: tuple[type[Message], ...] = (Snapshot, Changes, Goodbye)
+EVENTS: tuple[type[Message], ...] = (Snapshot, Changes, PackageChanges, OverviewChanged, Drained, Goodbye)

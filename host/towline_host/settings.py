@@ -4,80 +4,171 @@ import dataclasses
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from towline.errors import InvalidInput
+from towline.links import clean_url
 from towline.options import MAX_CONNECTIONS_PER_HOST, Options, check_proxy
+from towline.queue.timetable import parse_window
 from towline.units import parse_rate
+from towline_host.text_files import read_text
 from towline_host.validation import describe
 
 _DEFAULT = Options()
+_HIDDEN_LOGIN = "***@"
+
+
+def _number(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number")
+    return value
 
 
 def _rate(value: object) -> object:
-    return parse_rate(value) if isinstance(value, str) else value
+    return parse_rate(value) if isinstance(value, str) else _number(value)
 
 
-def _hosts(value: object) -> object:
+def _words(value: object) -> object:
     return re.findall(r"[^\s,]+", value) if isinstance(value, str) else value
+
+
+def _windows(value: object) -> object:
+    return [part.strip() for part in value.split(";") if part.strip()] if isinstance(value, str) else value
+
+
+def _run_window(text: str) -> str:
+    parse_window(text, limited=False)
+    return text
+
+
+def _limit_window(text: str) -> str:
+    parse_window(text, limited=True)
+    return text
+
+
+def _host(text: str) -> str:
+    """A host's name as it is compared, also from a pasted link."""
+    if "*" in text:
+        raise ValueError("name each host in full, without *")
+    text = f"[{text}]" if text.count(":") > 1 and not re.search(r"[\[/]", text) else text
+    return urlsplit(clean_url(text if "://" in text else f"https://{text}")).hostname or ""
+
+
+def _path(text: str) -> str:
+    if re.search(r"[\x00-\x1f]", text):
+        raise ValueError("in double quotes a backslash starts an escape; write the path in 'single quotes'")
+    return text
 
 
 def _folder(text: str) -> str:
     if text and not os.path.isabs(os.path.expanduser(text)):
         raise ValueError("give the folder's full path")
-    return text
+    return _path(text)
+
+
+def _proxy(text: str) -> str:
+    if _HIDDEN_LOGIN in text:
+        raise ValueError("give the proxy's real login in place of ***")
+    return check_proxy(text)
+
+
+_Count = Annotated[int, BeforeValidator(_number)]
+_Seconds = Annotated[float, BeforeValidator(_number), Field(gt=0, le=3600)]
+_Folder = Annotated[str, AfterValidator(_folder)]
+_Extension = Annotated[str, AfterValidator(lambda text: text.lstrip("*.").lower())]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True)
 
-    download_folder: Annotated[str, AfterValidator(_folder)] = ""
-    parallel_downloads: Annotated[int, Field(ge=1, le=64)] = _DEFAULT.parallel_downloads
-    connections: Annotated[int, Field(ge=1, le=1024)] = _DEFAULT.connections
-    connections_per_host: Annotated[int, Field(ge=1, le=MAX_CONNECTIONS_PER_HOST)] = _DEFAULT.connections_per_host
+    download_folder: _Folder = ""
+    folders_by_type: dict[
+        Annotated[str, AfterValidator(_path)], Annotated[tuple[_Extension, ...], BeforeValidator(_words)]
+    ] = {}
+    """Folders, full or beneath the download folder, and the extensions that go there."""
+    watch_folder: _Folder = ""
+    parallel_downloads: Annotated[_Count, Field(ge=1, le=64)] = _DEFAULT.parallel_downloads
+    connections: Annotated[_Count, Field(ge=1, le=1024)] = _DEFAULT.connections
+    connections_per_host: Annotated[_Count, Field(ge=1, le=MAX_CONNECTIONS_PER_HOST)] = _DEFAULT.connections_per_host
     speed_limit: Annotated[int, BeforeValidator(_rate), Field(ge=0)] = _DEFAULT.speed_limit
-    retry_limit: Annotated[int, Field(ge=0, le=1000)] = _DEFAULT.retry_limit
-    connect_timeout: Annotated[float, Field(gt=0, le=3600)] = _DEFAULT.connect_timeout
-    stall_timeout: Annotated[float, Field(gt=0, le=3600)] = _DEFAULT.stall_timeout
+    retry_limit: Annotated[_Count, Field(ge=0, le=1000)] = _DEFAULT.retry_limit
+    connect_timeout: _Seconds = _DEFAULT.connect_timeout
+    stall_timeout: _Seconds = _DEFAULT.stall_timeout
     clicks_wait: bool = _DEFAULT.clicks_wait
-    proxy: Annotated[str, AfterValidator(check_proxy)] = _DEFAULT.proxy
-    insecure_hosts: Annotated[tuple[str, ...], BeforeValidator(_hosts)] = _DEFAULT.insecure_hosts
+    wait_for_network: bool = _DEFAULT.wait_for_network
+    proxy: Annotated[str, AfterValidator(_proxy)] = _DEFAULT.proxy
+    interface: Annotated[str, Field(max_length=256)] = _DEFAULT.interface
+    insecure_hosts: Annotated[tuple[Annotated[str, AfterValidator(_host)], ...], BeforeValidator(_words)] = ()
+    run_windows: Annotated[tuple[Annotated[str, AfterValidator(_run_window)], ...], BeforeValidator(_windows)] = ()
+    limit_windows: Annotated[tuple[Annotated[str, AfterValidator(_limit_window)], ...], BeforeValidator(_windows)] = ()
+
+    @model_validator(mode="after")
+    def _watches_no_downloads(self) -> Self:
+        if self.watched and self.watched in [self.downloads, *map(self._type_folder, self.folders_by_type)]:
+            raise ValueError("watch_folder: choose one that downloads do not go to, or a site could add its own links")
+        return self
 
     @property
     def options(self) -> Options:
-        return Options(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Options)})
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(Options)}
+        values["run_windows"] = tuple(parse_window(text, limited=False) for text in self.run_windows)
+        values["limit_windows"] = tuple(parse_window(text, limited=True) for text in self.limit_windows)
+        return Options(**values)
 
     @property
     def downloads(self) -> Path:
-        return Path(self.download_folder or platformdirs.user_downloads_dir()).expanduser()
+        return Path(os.path.expanduser(self.download_folder or platformdirs.user_downloads_dir()))
+
+    @property
+    def watched(self) -> Path | None:
+        return Path(os.path.expanduser(self.watch_folder)) if self.watch_folder else None
+
+    def _type_folder(self, name: str) -> Path:
+        return self.downloads / os.path.expanduser(name)
+
+    def folder_for(self, file_names: Iterable[str]) -> Path:
+        """A batch stays together: it goes to a type's folder only if all of its files are of that type."""
+        names = [name.lower() for name in file_names] if self.folders_by_type else []
+        for folder, extensions in self.folders_by_type.items():
+            endings = tuple(f".{extension}" for extension in extensions)
+            if all(name.endswith(endings) for name in names):
+                return self._type_folder(folder)
+        return self.downloads
 
     def shown(self) -> dict[str, Any]:
-        return self.model_dump(mode="json") | {"proxy": re.sub(r"[^/]*@", "***@", self.proxy)}
+        return self.model_dump(mode="json") | {"proxy": re.sub(r"[^/]*@", _HIDDEN_LOGIN, self.proxy)}
 
 
 def _text(path: Path) -> str:
-    try:
-        return path.read_text("utf-8-sig")
-    except FileNotFoundError:
-        return ""
-    except OSError as error:
-        raise InvalidInput(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    return read_text(str(path)) if os.path.lexists(path) else ""
 
 
 def _parse(text: str, path: Path) -> Settings:
     try:
         return Settings.model_validate(tomllib.loads(text)) if text else Settings.model_construct()
     except tomllib.TOMLDecodeError as error:
-        raise InvalidInput(f"{path}: {error}") from None
+        raise InvalidInput(f"{path}: {_syntax_problem(text, error)}") from None
     except ValidationError as error:
         raise InvalidInput(f"{path}: {describe(error)}") from None
+
+
+def _syntax_problem(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """With the line's key but not its value, which may be a password."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+    key = re.match(r"\s*([\w-]+)\s*[=:]", line)
+    hint = ""
+    if "\\" in line:
+        hint = "; write a path with backslashes in 'single quotes'"
+    elif key and not re.search(r"""=\s*["'\[]""", line):
+        hint = '; write key = value, with text in straight "quotes"'
+    return f"{key[1]}: {error}{hint}" if key else f"{error}{hint}"
 
 
 def load(path: Path) -> Settings:
@@ -85,30 +176,56 @@ def load(path: Path) -> Settings:
 
 
 def change(path: Path, values: Mapping[str, Any]) -> Settings:
-    """Set keys, or with None restore their defaults. Nothing is written unless the result is valid."""
+    """Set keys, or with None restore their defaults. Nothing is written unless the result is valid.
+
+    `folders_by_type.NAME` is the key of one of those folders.
+    """
     import tomlkit
     import tomlkit.exceptions
 
+    text = _text(path)
     try:
-        given = Settings.model_validate({key: value for key, value in values.items() if value is not None})
-        document = tomlkit.parse(_text(path))
-    except ValidationError as error:
-        raise InvalidInput(describe(error)) from None
+        document = tomlkit.parse(text)
     except tomlkit.exceptions.TOMLKitError as error:
+        _parse(text, path)  # Its message names the key.
         raise InvalidInput(f"{path}: {error}") from None
     for key, value in values.items():
-        if value is not None:
-            document[key] = value if key == "speed_limit" else getattr(given, key)
+        table, _, folder = key.partition(".")
+        if table == "folders_by_type" and folder:
+            folders = document.setdefault(table, tomlkit.table())
+            if not isinstance(folders, dict):
+                raise InvalidInput(f"{path}: {table} is not a table; reset it first")
+            folders.pop(folder, None)
+            folders.update({} if value is None else _checked(table, {folder: value}))
+        elif value is not None:
+            checked = _checked(key, value)
+            document[key] = value if key == "speed_limit" else checked
         elif document.pop(key, None) is None and key not in Settings.model_fields:
             raise InvalidInput(f"{key[:60]}: no such key")
     text = tomlkit.dumps(document)
     settings = _parse(text, path)
+    _write(path, text)
+    return settings
+
+
+def _checked(key: str, value: object) -> Any:
+    try:
+        # Alone, a watch folder would be compared with the default download folder.
+        given = Settings.model_validate({"download_folder" if key == "watch_folder" else key: value})
+    except ValidationError as error:
+        raise InvalidInput(describe(error).replace("download_folder", key)) from None
+    return given.download_folder if key == "watch_folder" else given.model_dump(mode="json")[key]
+
+
+def _write(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        draft = path.resolve().with_suffix(".new")
+        draft = path.resolve().with_suffix(f".{os.getpid()}.new")
         draft.touch(0o600)  # A proxy's address may hold a password.
-        draft.write_text(text, "utf-8")
+        with draft.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())  # An empty file after a power cut would mean no proxy and any interface.
         draft.replace(path.resolve())
     except OSError as error:
         raise InvalidInput(f"cannot write {path}: {error.strerror}") from None
-    return settings

@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from towline import pipeline, retry
 from towline.errors import DownloadError, ErrorKind
 from towline.queue.catalog import Catalog
 from towline.queue.clock import Clock
+from towline.queue.connectivity import Connectivity
 from towline.queue.model import Item
 from towline.queue.status import RUNNING, Status
 from towline.queue.store import StoreError
@@ -20,7 +21,6 @@ from towline.transfer import destination
 from towline.transfer.fleet import IRREPLACEABLE_PATIENCE
 from towline.transfer.job import Job
 
-NETWORK_RECHECK = 180
 _STATUS_AFTER = {
     Action.RETRY: Status.WAITING_RETRY,
     Action.FAIL: Status.FAILED,
@@ -40,14 +40,22 @@ class Context:
     engine: pipeline.Engine
     clock: Clock
     somebody_waiting: bool
+    network: Connectivity
 
 
 class Attempt:
     def __init__(
-        self, item: Item, context: Context, on_change: Callable[[], None], on_answer: OnAnswer | None = None
+        self,
+        item: Item,
+        context: Context,
+        on_change: Callable[[], None],
+        on_answer: OnAnswer,
     ) -> None:
         self.item = item
         self.stopping = False
+        self.resumable = False
+        """The server has answered, and offers ranges."""
+        self._on_answer = on_answer
         self.error: DownloadError | None = None
         self.decision: Decision | None = None
         self._context, self._catalog, self._on_change = context, context.catalog, on_change
@@ -55,7 +63,7 @@ class Attempt:
         self._connect_timeout = context.engine.options.connect_timeout
         if context.somebody_waiting and not self._reached_before:
             self._connect_timeout = min(self._connect_timeout, retry.UNREACHED_CONNECT_TIMEOUT)
-        self.transfer = context.engine.prepare(item.link, self._job(on_answer), self._connect_timeout)
+        self.transfer = context.engine.prepare(item.link, self._job(), self._connect_timeout)
         self._work = asyncio.create_task(pipeline.attempt(self.transfer, item.drive))
         self.task = asyncio.create_task(self._settle())
 
@@ -63,7 +71,7 @@ class Attempt:
     def _reached_before(self) -> bool:
         return bool(self.item.history.failures or self.item.history.best_bytes)
 
-    def _job(self, on_answer: OnAnswer | None) -> Job:
+    def _job(self) -> Job:
         item, options = self.item, self._context.engine.options
         counts = item.history.counts
         choked = sum(counts.get(kind, 0) for kind in _CHOKING)
@@ -83,9 +91,13 @@ class Attempt:
             refresh_link=item.refresh_link,
             adopt=self._context.somebody_waiting,
             answer_timeout=min(patience, IRREPLACEABLE_PATIENCE),
-            on_answer=on_answer,
+            on_answer=self._answered,
             on_change=self._report,
         )
+
+    async def _answered(self, reply: Reply) -> None:
+        self.resumable = (reply.ranges or reply.partial) and not self.transfer.job.one_stream
+        await self._on_answer(reply)
 
     def stop(self) -> None:
         """The bytes are saved before `task` ends."""
@@ -119,7 +131,11 @@ class Attempt:
         self._copy_progress()
         if self.transfer.set_aside:
             await self._replace_corrupt_copy(str(self.transfer.set_aside))
+        if isinstance(error, DownloadError) and error.kind in (*retry.OFFLINE_KINDS, ErrorKind.TLS_FAILURE):
+            await self._context.network.look()
         if item.status is Status.REMOVED:
+            if finished := self.transfer.finished:
+                item.path = str(Path(item.folder, finished.name))
             return
         if self.transfer.finished:
             await self._complete()
@@ -169,14 +185,21 @@ class Attempt:
             can_refresh=source.can_refresh,
             retry_limit=context.engine.options.retry_limit,
             somebody_waiting=context.somebody_waiting,
+            wait_for_network=context.engine.options.wait_for_network,
         )
-        decision = self.decision = retry.decide(error, item.history, situation)
+        history = item.history
+        # `towline get` says at once that a host it never reached is not there.
+        if situation.wait_for_network and (situation.reached_host or not context.somebody_waiting):
+            if error.kind is ErrorKind.TLS_FAILURE:
+                situation = replace(situation, captive_portal_likely=context.network.suspects_portal(item.origin))
+            elif error.kind in retry.OFFLINE_KINDS and context.network.cuts_off(item.origin):
+                history = replace(history, offline_since=now - 2 * retry.OFFLINE_PATIENCE, best_bytes=item.bytes_held)
+        decision = self.decision = retry.decide(error, history, situation)
         log.info("item %d: %s", item.id, decision.sentence)
         item.error, item.error_kind, item.history = decision.sentence, error.kind.value, decision.history
         item.start_over |= Also.START_OVER in decision.also
         item.refresh_link = Also.REFRESH_LINK in decision.also
-        delays = {Action.RETRY: decision.delay, Action.WAIT_FOR_NETWORK: NETWORK_RECHECK}
-        item.retry_at = now + delays[decision.action] if decision.action in delays else None
+        item.retry_at = now + decision.delay if decision.action is Action.RETRY else None
         self._catalog.set_status(item, _STATUS_AFTER[decision.action])
 
 

@@ -1,137 +1,186 @@
-"""The items and packages in memory. Every change goes through here, to the store and to the listeners."""
+"""The items and packages in memory. Every change goes through here, to the sums, the store and the listeners."""
 
 import asyncio
 import contextlib
-import itertools
-import logging
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 
-from towline.queue.model import Item, Package
-from towline.queue.status import UNDER_WAY, Status, check_transition
-from towline.queue.store import Batch, Contents, Store, StoreError, encode
-
-log = logging.getLogger(__name__)
+from towline.links import redact
+from towline.queue.model import Finished, Item, Mode, Package, QueueState
+from towline.queue.saver import Saver
+from towline.queue.status import RUNNING, Status, check_transition
+from towline.queue.store import Contents, Store, StoreError
+from towline.queue.sums import Share, Sums
 
 
 class Catalog:
     def __init__(self, store: Store | None) -> None:
+        self.store = store
+        self.state = QueueState()
         self.items: dict[int, Item] = {}
         self.packages: dict[int, Package] = {}
-        self.members: dict[int, set[Item]] = {}
+        self.members: defaultdict[int, set[Item]] = defaultdict(set)
         """The items of each package."""
-        self.counts: Counter[Status] = Counter()
+        self.by_link: dict[str, list[Item]] = {}
+        self.sums, self.enabled_sums = Sums(), Sums()
+        self.package_sums: defaultdict[int, Sums] = defaultdict(Sums)
         self.listeners: set[Callable[[Item], None]] = set()
-        self._store = store
-        self._completed: Counter[int] = Counter()
-        self._unsaved_items: set[int] = set()
-        self._unsaved_packages: set[int] = set()
-        self._erases_secrets = False
-        self._saver: asyncio.Task[None] | None = None
-        self._next_save: asyncio.Future[StoreError | None] | None = None
+        self.package_listeners: set[Callable[[Package], None]] = set()
+        self.state_listeners: set[Callable[[], None]] = set()
+        self.on_new_status: Callable[[Item], None] = lambda item: None
+        self.last_package_id = self.last_item_id = 0
+        self._shares: dict[int, Share] = {}
+        self._saver: Saver | None = None
 
     async def load(self) -> None:
-        contents = await asyncio.to_thread(self._store.open) if self._store else Contents()
-        self.package_ids = itertools.count(contents.last_package_id + 1)
-        self.item_ids = itertools.count(contents.last_item_id + 1)
-        for package in contents.packages:
-            self.packages[package.id] = package
+        contents = await asyncio.to_thread(self.store.open) if self.store else Contents()
+        self.state = contents.state
+        self.last_package_id, self.last_item_id = contents.last_package_id, contents.last_item_id
+        self.packages.update((package.id, package) for package in contents.packages)
         for item in contents.items:
             self._index(item)
+            self._count(item)
+        self._saver = Saver(self.store, self.packages, self.items, self.state) if self.store else None
+
+    @property
+    def counts(self) -> Counter[Status]:
+        return self.sums.counts
+
+    @property
+    def running(self) -> int:
+        return sum(self.counts[status] for status in RUNNING)
 
     @property
     def busy(self) -> bool:
-        return any(self.counts[status] for status in UNDER_WAY)
+        """Something will happen without anybody asking."""
+        return bool(self.enabled_sums.under_way if self.state.mode is Mode.RUNNING else self.running)
 
-    def add(self, package: Package, items: list[Item]) -> None:
-        self.packages[package.id] = package
-        self.package_changed(package)
-        for item in items:
-            self._index(item)
-            self.changed(item)
+    def package_order(self) -> list[Package]:
+        return sorted(self.packages.values(), key=lambda package: package.rank)
+
+    def items_of(self, packages: Iterable[Package]) -> list[Item]:
+        return [
+            item
+            for package in packages
+            for item in sorted(self.members.get(package.id, ()), key=lambda item: item.position)
+        ]
+
+    def add(self, package: Package, item: Item) -> None:
+        if package.id not in self.packages:
+            self.packages[package.id] = package
+            self.package_changed(package)
+        self._index(item)
+        self.changed(item)
 
     def _index(self, item: Item) -> None:
         self.items[item.id] = item
-        self.members.setdefault(item.package_id, set()).add(item)
-        self._count(item, 1)
+        self.members[item.package_id].add(item)
+        self.by_link.setdefault(item.link_hash, []).append(item)
 
-    def _count(self, item: Item, step: int) -> None:
-        self.counts[item.status] += step
-        if item.status is Status.COMPLETED:
-            self._completed[item.package_id] += step
+    def _count(self, item: Item) -> None:
+        self._uncount(item)
+        if item.status is not Status.REMOVED:
+            share = self._shares[item.id] = Share(item.package_id, item.status, item.bytes_held, item.bytes_total)
+            self._add_share(share, 1)
+
+    def _uncount(self, item: Item) -> None:
+        if share := self._shares.pop(item.id, None):
+            self._add_share(share, -1)
+
+    def _add_share(self, share: Share, sign: int) -> None:
+        self.sums.add(share, sign)
+        self.package_sums[share.package_id].add(share, sign)
+        if self.packages[share.package_id].enabled:
+            self.enabled_sums.add(share, sign)
 
     def set_status(self, item: Item, status: Status) -> None:
         check_transition(item.status, status)
-        self._count(item, -1)
-        item.status = status
-        if status is Status.REMOVED:
+        old, item.status = item.status, status
+        if status is Status.REMOVED and old is not status:
             del self.items[item.id]
             self.members[item.package_id].remove(item)
-            self._erases_secrets = True
-        else:
-            self._count(item, 1)
+            self.by_link[item.link_hash].remove(item)
+            if not self.by_link[item.link_hash]:
+                del self.by_link[item.link_hash]
+            self._erase_secrets()
+        if status is not old:
+            self.on_new_status(item)
         self.changed(item)
-        if status in (Status.REMOVED, Status.COMPLETED):
+        if status is not old and status in (Status.REMOVED, Status.COMPLETED):
             self._wind_up(self.packages[item.package_id])
+
+    def set_enabled(self, package: Package, enabled: bool) -> None:
+        if enabled != package.enabled:
+            package.enabled = enabled
+            for item in self.members[package.id]:
+                self.enabled_sums.add(self._shares[item.id], 1 if enabled else -1)
+            self.package_changed(package)
+
+    def rehome(self, item: Item, package: Package) -> None:
+        old = self.packages[item.package_id]
+        if old is not package:
+            self.members[old.id].remove(item)
+            self.members[package.id].add(item)
+            item.package_id = package.id
+            self.changed(item)
+            self.package_changed(old)
+            self._wind_up(old)
 
     def _wind_up(self, package: Package) -> None:
         members = self.members[package.id]
         if not members:
-            del self.packages[package.id], self.members[package.id], self._completed[package.id]
+            del self.packages[package.id], self.members[package.id], self.package_sums[package.id]
             self.package_changed(package)
-        elif self._completed[package.id] == len(members):
-            for item in members:
+        elif self.package_sums[package.id].counts[Status.COMPLETED] == len(members):
+            for item in [item for item in members if not item.secrets_erased]:
+                item.secrets_erased = True
                 if item.link != (bare := item.link.without_secrets()):
-                    item.link, self._erases_secrets = bare, True
+                    item.link = bare
+                    self._erase_secrets()
                     self.changed(item)
 
+    def _erase_secrets(self) -> None:
+        if self._saver:
+            self._saver.erases_secrets = True
+
+    def record_finished(self, item: Item) -> None:
+        self.state.files += 1
+        self.state.bytes += item.bytes_total or 0
+        if self._saver:
+            package, url = self.packages[item.package_id].name, redact(item.link.url)
+            path, size, moment = item.path or "", item.bytes_total or 0, item.finished_at or 0
+            self._saver.finished.append(Finished(None, item.name, url, package, path, size, moment, item.link_hash))
+
     def changed(self, item: Item) -> None:
-        if self._store:
-            self._unsaved_items.add(item.id)
-            self._save_soon()
+        self._count(item)
+        # An unavailable item's record belongs to the version that wrote it.
+        if self._saver and item.status is not Status.UNAVAILABLE:
+            self._saver.item_ids.add(item.id)
+            self._saver.soon()
+        self.announce(item)
+
+    def announce(self, item: Item) -> None:
         for listener in self.listeners:
             listener(item)
 
     def package_changed(self, package: Package) -> None:
-        if self._store:
-            self._unsaved_packages.add(package.id)
-            self._save_soon()
+        if self._saver:
+            self._saver.package_ids.add(package.id)
+            self._saver.soon()
+        for listener in self.package_listeners:
+            listener(package)
+
+    def state_changed(self) -> None:
+        for listener in self.state_listeners:
+            listener()
 
     async def saved(self) -> None:
         """Return once every change so far is on disk, or raise StoreError."""
-        if self._store and (error := await asyncio.shield(self._save_soon())):
+        if self._saver and (error := await asyncio.shield(self._saver.soon())):
             raise error
 
-    def _save_soon(self) -> asyncio.Future[StoreError | None]:
-        if self._next_save is None:
-            self._next_save = asyncio.get_running_loop().create_future()
-            self._saver = self._saver or asyncio.create_task(self._save())
-        return self._next_save
-
-    async def _save(self) -> None:
-        assert self._store
-        while outcome := self._next_save:
-            self._next_save = None
-            batch = Batch(
-                {id: encode(self.packages[id]) if id in self.packages else None for id in self._unsaved_packages},
-                {id: encode(self.items[id]) if id in self.items else None for id in self._unsaved_items},
-                self._erases_secrets,
-            )
-            self._unsaved_packages, self._unsaved_items, self._erases_secrets = set(), set(), False
-            try:
-                await asyncio.to_thread(self._store.write, batch)
-                outcome.set_result(None)
-            except StoreError as error:
-                # They go along with the next change.
-                log.error("%s", error)
-                self._unsaved_packages.update(batch.packages)
-                self._unsaved_items.update(batch.items)
-                self._erases_secrets |= batch.erases_secrets
-                outcome.set_result(error)
-        self._saver = None
-
     async def close(self) -> None:
-        if self._store:
+        if self.store:
             with contextlib.suppress(StoreError):
                 await self.saved()
-            await asyncio.to_thread(self._store.close)
+            await asyncio.to_thread(self.store.close)

@@ -82,7 +82,9 @@ class Handoffs:
         handoff, queue = self._open.pop(token, None), self._queue
         attempt = queue.scheduler.attempts.get(item.id)
         options = queue.engine.options
-        must_wait = options.clicks_wait and queue.scheduler.running >= options.parallel_downloads
+        must_wait = options.clicks_wait and not (
+            queue.scheduler.open and queue.scheduler.running < options.parallel_downloads
+        )
         if handoff and attempt and not attempt.stopping and not must_wait:
             item.handoff = None
             queue.catalog.set_status(item, Status.RESOLVING)
@@ -90,6 +92,8 @@ class Handoffs:
         else:
             queue.scheduler.halt(item)
             queue.resume(item)
+        if not options.clicks_wait:
+            queue.scheduler.let_through.add(item)
         return item
 
     async def forget(self, token: str) -> None:

@@ -1,38 +1,55 @@
 """Whose turn it is: the queued items in order, and the waiting ones by their time."""
 
 import heapq
+from collections.abc import Mapping
 
-from towline.queue.model import Item
+from towline.queue.model import Item, Package
 from towline.queue.status import Status
 
-_TIMED = (Status.QUEUED, Status.WAITING_RETRY, Status.WAITING_NETWORK)
+_TIMED = (Status.QUEUED, Status.WAITING_RETRY)
+_Place = tuple[bool, int, float, float, int]
 
 
 class Line:
     """Entries are not taken out when an item changes, but passed over when their turn comes."""
 
-    def __init__(self) -> None:
-        self._ready: list[tuple[tuple[int, ...], int]] = []
+    def __init__(self, packages: Mapping[int, Package]) -> None:
+        self._packages = packages
+        self._ready: list[_Place] = []
         self._timed: list[tuple[float, int]] = []
         self._items: dict[int, Item] = {}
+
+    def _place(self, item: Item) -> _Place:
+        return not item.click, *self._packages[item.package_id].rank, item.position, item.id
+
+    def _is_ready(self, item: Item) -> bool:
+        return item.status is Status.QUEUED and item.retry_at is None and self._packages[item.package_id].enabled
 
     def enter(self, item: Item) -> None:
         self._items[item.id] = item
         if item.retry_at is not None:
             heapq.heappush(self._timed, (item.retry_at, item.id))
         else:
-            heapq.heappush(self._ready, ((not item.click, item.package_id, item.id), item.id))
+            heapq.heappush(self._ready, self._place(item))
 
     def leave(self, item: Item) -> None:
         self._items.pop(item.id, None)
 
+    def rearrange(self) -> None:
+        """After a change of order, priority or what is enabled."""
+        self._ready = [self._place(item) for item in self._items.values() if self._is_ready(item)]
+        heapq.heapify(self._ready)
+
     def first(self) -> Item | None:
         while self._ready:
-            item = self._items.get(self._ready[0][1])
-            if item and item.status is Status.QUEUED and item.retry_at is None:
+            item = self._items.get(self._ready[0][-1])
+            if item and self._is_ready(item):
                 return item
             heapq.heappop(self._ready)
         return None
+
+    def timed(self) -> list[Item]:
+        return [item for id in {id for _, id in self._timed} if (item := self._items.get(id)) and item.retry_at]
 
     def soonest(self) -> Item | None:
         while self._timed:

@@ -1,12 +1,14 @@
 """What the queue holds."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import NamedTuple
 
 from towline.checksums import Checksum
 from towline.errors import InvalidInput
-from towline.links import Link
+from towline.links import Link, origin_of
 from towline.options import MAX_CONNECTIONS_PER_HOST
-from towline.queue.status import Status
+from towline.queue.status import ACTIONS, Status
 from towline.retry import History
 
 
@@ -19,6 +21,9 @@ class Request:
     checksum: Checksum | None = None
     connections: int = MAX_CONNECTIONS_PER_HOST
     speed_limit: int = 0
+    subfolder: str | None = None
+    """Untrusted. It is kept beneath the batch's folder."""
+    status: Status = Status.QUEUED
 
     def __post_init__(self) -> None:
         if not 1 <= self.connections <= MAX_CONNECTIONS_PER_HOST:
@@ -27,11 +32,56 @@ class Request:
             raise InvalidInput("a speed limit cannot be negative")
 
 
+class Mode(StrEnum):
+    RUNNING = auto()
+    PAUSED = auto()
+    STOPPED = auto()
+    """As paused, and the run is over."""
+
+
+@dataclass(slots=True)
+class QueueState:
+    mode: Mode = Mode.RUNNING
+    files: int = 0
+    """Finished, ever."""
+    bytes: int = 0
+
+
+class Finished(NamedTuple):
+    """An entry of the history. It holds no secret."""
+
+    id: int | None
+    name: str
+    url: str
+    package: str
+    path: str
+    size: int
+    finished_at: float
+    link_hash: str
+
+
+class Priority(StrEnum):
+    HIGH = auto()
+    NORMAL = auto()
+    LOW = auto()
+
+
+_PRIORITY_RANKS = {priority: rank for rank, priority in enumerate(Priority)}
+
+
 @dataclass(eq=False, slots=True)
 class Package:
     id: int
     name: str
     folder: str
+    drive: str = ""
+    position: float = 0
+    priority: Priority = Priority.NORMAL
+    enabled: bool = True
+
+    @property
+    def rank(self) -> tuple[int, float]:
+        return _PRIORITY_RANKS[self.priority], self.position
 
 
 @dataclass(eq=False, slots=True)
@@ -55,6 +105,11 @@ class Item:
     """Taken over from a browser."""
     handoff: str | None = None
     """The token of a hand-off that the browser has not settled yet."""
+    link_hash: str = ""
+    """Of the link as it was added, to recognise it by."""
+    position: float = 0
+    """Orders it in its package."""
+    secrets_erased: bool = False
 
     working_name: str | None = None
     bytes_total: int | None = None
@@ -74,4 +129,17 @@ class Item:
 
     @property
     def bytes_held(self) -> int:
-        return sum(end - start for start, end in self.held)
+        return sum(end - start for start, end in self.held) if self.held else 0
+
+    @property
+    def origin(self) -> str:
+        """Of the host that it was last fetched from."""
+        return origin_of(self.link.final_url or self.link.url)
+
+    def allows(self, action: str) -> bool:
+        return self.status in ACTIONS[action] and not (action == "reset" and is_masked(self.link.url))
+
+
+def is_masked(url: str) -> bool:
+    """The link has lost its secret part, and leads nowhere any more."""
+    return "***" in url

@@ -4,40 +4,25 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from towline.errors import InvalidInput
-from towline.links import Link, name_in
+from towline.links import Link
 from towline.options import Options
 from towline.pipeline import Engine
+from towline.queue import intake, progress
 from towline.queue.attempts import Context, discard_leftovers
 from towline.queue.catalog import Catalog
 from towline.queue.clock import Clock
-from towline.queue.model import Item, Package, Request
-from towline.queue.naming import package_name
+from towline.queue.connectivity import Connectivity
+from towline.queue.model import Item, Mode, Package, Request
+from towline.queue.pacing import in_turns
+from towline.queue.progress import JointProgress, Progress
 from towline.queue.scheduler import Scheduler
 from towline.queue.status import ACTIONS, RUNNING, Status
 from towline.queue.store import Store, StoreError
+from towline.queue.tally import Tally
 from towline.retry import History
-from towline.system import files
-from towline.transfer.job import Segment
-from towline.transfer.names import safe_name
-from towline.transfer.transfer import link_key
-
-
-class Progress(NamedTuple):
-    bytes_done: int
-    bytes_total: int | None
-    speed: float
-    segments: list[Segment]
-
-    @property
-    def seconds_left(self) -> float | None:
-        return (self.bytes_total - self.bytes_done) / self.speed if self.speed > 0 and self.bytes_total else None
-
-    @property
-    def connections(self) -> int:
-        return sum(segment.active for segment in self.segments)
 
 
 class Queue:
@@ -52,15 +37,18 @@ class Queue:
         self.engine = engine
         self.catalog = Catalog(store)
         self.clock = clock or Clock()
-        self.scheduler = Scheduler(Context(self.catalog, engine, self.clock, somebody_waiting))
+        self.network = Connectivity(engine, self.clock)
+        self.tally = Tally(self.catalog, self.clock)
+        self.catalog.on_new_status = self.tally.note
+        self.scheduler = Scheduler(Context(self.catalog, engine, self.clock, somebody_waiting, self.network))
+        self.scheduler.on_rest = self._rest
+        self.scheduler.on_quick_file = self.tally.note_quick_file
         self._rested = asyncio.Event()
-        self.scheduler.on_rest = self._rested.set
-        self._keys: dict[tuple[str, str], Item] = {}
 
     async def __aenter__(self) -> Self:
         await self.catalog.load()
+        self.scheduler.follow_rules()
         for item in self.catalog.items.values():
-            self._keys[item.folder, item.key] = item
             if item.status in RUNNING or item.status is Status.WAITING_NETWORK:
                 self.scheduler.enqueue(item)
             elif item.status in (Status.QUEUED, Status.WAITING_RETRY):
@@ -83,9 +71,25 @@ class Queue:
         await self.scheduler.close()
         await self.catalog.close()
 
+    # The whole queue
+
     def apply(self, options: Options) -> None:
+        before = self.engine.options
         self.engine.apply(options)
-        self.scheduler.poke()
+        if not options.wait_for_network:
+            self.scheduler.outages.give_up()
+        if (options.interface, options.proxy) != (before.interface, before.proxy):
+            self.network.notice(True)
+        if options.interface and options.interface != before.interface:
+            # Open connections would go on by the way that the user has just ruled out.
+            for attempt in self.scheduler.running_attempts():
+                self.scheduler.restart(attempt.item)
+        self.scheduler.follow_rules()
+
+    def set_mode(self, mode: Mode) -> None:
+        self.catalog.state.mode = mode
+        self.scheduler.let_through.clear()
+        self.scheduler.follow_rules()
 
     async def drained(self) -> None:
         """Return when nothing more will happen unasked."""
@@ -93,13 +97,23 @@ class Queue:
             self._rested.clear()
             await self._rested.wait()
 
+    def _rest(self) -> None:
+        if self.catalog.state.mode is Mode.STOPPED or not self.catalog.enabled_sums.under_way:
+            self.tally.end_run()
+        self._rested.set()
+
     def progress(self, item: Item) -> Progress:
-        attempt = self.scheduler.attempts.get(item.id)
-        if attempt and attempt.transfer.answered and item.status is not Status.COMPLETED:
-            transfer = attempt.transfer
-            speed = transfer.speed if item.status in RUNNING else 0
-            return Progress(transfer.bytes_received, transfer.size, speed, transfer.segments())
-        return Progress(item.bytes_held, item.bytes_total, 0, [Segment(start, end, end) for start, end in item.held])
+        return progress.of_item(item, self.scheduler.attempts.get(item.id))
+
+    def joint_progress(self, package: Package | None = None) -> JointProgress:
+        """Of one package, or of everything. The cost depends only on how many items are running."""
+        catalog, attempts = self.catalog, self.scheduler.running_attempts()
+        if package is None:
+            return progress.of_many(catalog.sums, catalog.enabled_sums, attempts, self.tally.quick_files_speed())
+        sums, own = catalog.package_sums[package.id], [a for a in attempts if a.item.package_id == package.id]
+        return progress.of_many(sums, sums, own, self.tally.quick_files_speed(package.id))
+
+    # Items
 
     async def add(
         self,
@@ -111,72 +125,47 @@ class Queue:
         paused: bool = False,
         handoff: str | None = None,
     ) -> list[Item]:
-        """Add a package, or add to the one of that name. It is on disk when this returns."""
+        """Add a package, or add to the one of that name, duplicates and all. It is on disk when this returns."""
         if not requests:
             return []
-        items = [self._item(request, Status.PAUSED if paused else Status.QUEUED, handoff) for request in requests]
-        existing = package and next((p for p in self.catalog.packages.values() if p.name == package), None)
-        name, folder = package or package_name(items), folder.absolute()
-        if own_subfolder and existing:
-            folder = Path(existing.folder)
-        elif own_subfolder and len(items) > 1:
-            folder /= safe_name(name)
-        drive = await asyncio.to_thread(_make_folder, folder)
-        target = existing or Package(next(self.catalog.package_ids), name, str(folder))
-        for item in items:
-            item.package_id, item.folder, item.drive = target.id, str(folder), drive
-            self._give_key(item)
-        self.catalog.add(target, items)
+        place = intake.find_place(self.catalog, requests, folder, package, own_subfolder=own_subfolder)
+        return await self.add_at(place, requests, paused=paused, handoff=handoff)
+
+    async def add_at(
+        self, place: intake.Place, requests: Sequence[Request], *, paused: bool = False, handoff: str | None = None
+    ) -> list[Item]:
+        items = await intake.take_in(self.catalog, requests, place, self.clock.now(), paused=paused, handoff=handoff)
         try:
             await self.catalog.saved()
         except StoreError:
             await self.remove(items)
             raise
-        for item in items:
+        async for item in in_turns(items):
             if item.status is Status.QUEUED:
                 self.scheduler.watch(item)
         return items
 
-    def _item(self, request: Request, status: Status, handoff: str | None) -> Item:
-        chosen = safe_name(request.name) if request.name else None
-        return Item(
-            id=next(self.catalog.item_ids),
-            package_id=0,
-            link=request.link,
-            key=link_key(request.link.url, chosen or ""),
-            folder="",
-            drive="",
-            name=chosen or safe_name(name_in(request.link.url)),
-            added_at=self.clock.now(),
-            status=status,
-            chosen_name=chosen,
-            checksum=request.checksum,
-            connections=request.connections,
-            speed_limit=request.speed_limit,
-            click=handoff is not None,
-            handoff=handoff,
-        )
-
-    def _give_key(self, item: Item) -> None:
-        """Two items for one link must not share a part file."""
-        if (item.folder, item.key) in self._keys:
-            item.key = link_key(item.key, str(item.id))
-        self._keys[item.folder, item.key] = item
-
     def pause(self, item: Item) -> None:
-        if item.status in ACTIONS["pause"]:
-            item.retry_at = item.error = item.error_kind = None
-            self.catalog.set_status(item, Status.PAUSED)
-            self.scheduler.halt(item)
+        if item.allows("pause"):
+            self._set_aside(item, Status.PAUSED)
+
+    def skip(self, item: Item) -> None:
+        if item.allows("skip"):
+            self._set_aside(item, Status.SKIPPED)
+
+    def _set_aside(self, item: Item, status: Status) -> None:
+        item.retry_at = item.error = item.error_kind = None
+        self.catalog.set_status(item, status)
+        self.scheduler.halt(item)
 
     def resume(self, item: Item) -> None:
-        if item.status in ACTIONS["resume"]:
+        if item.allows("resume"):
             item.handoff = None
             item.history = replace(item.history, offline_since=None, offline_tries=0)
             self.scheduler.enqueue(item)
 
     def retry(self, item: Item) -> None:
-        if item.status in ACTIONS["retry"]:
+        if item.allows("retry"):
             item.history, item.error, item.error_kind = History(), None, None
             self.scheduler.enqueue(item)
 
@@ -198,23 +187,21 @@ class Queue:
 
     async def remove(self, items: Sequence[Item]) -> None:
         """Unfinished bytes go with an item. A finished file stays."""
-        items = [item for item in dict.fromkeys(items) if item.status in ACTIONS["remove"]]
-        for item in items:
-            self.catalog.set_status(item, Status.REMOVED)
-            self.scheduler.halt(item)
-        for item in items:
-            if attempt := self.scheduler.attempts.get(item.id):
-                await asyncio.wait([attempt.task])
-            await discard_leftovers(item)
-            self._keys.pop((item.folder, item.key), None)
+        removed = []
+        async for item in in_turns(self.running_last(items)):
+            if item.allows("remove"):
+                self.catalog.set_status(item, Status.REMOVED)
+                self.scheduler.halt(item)
+                removed.append(item)
+        for item in removed:
+            await self.release_files(item)
 
+    def running_last(self, items: Sequence[Item]) -> list[Item]:
+        """The order in which to halt many, or each slot set free would start another of them."""
+        return sorted(items, key=lambda item: item.id in self.scheduler.attempts)
 
-def _make_folder(folder: Path) -> str:
-    """Only adding makes a folder. One that vanishes later is waited for."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except FileExistsError:
-        raise InvalidInput(f"{folder} is not a folder") from None
-    except (OSError, ValueError) as error:
-        raise InvalidInput(f"cannot make the folder {folder}: {getattr(error, 'strerror', error)}") from None
-    return files.mount_point(folder)
+    async def release_files(self, item: Item) -> None:
+        """Wait for a halted item's attempt to end, and delete its part file."""
+        if attempt := self.scheduler.attempts.get(item.id):
+            await asyncio.wait([attempt.task])
+        await discard_leftovers(item)

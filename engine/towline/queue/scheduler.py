@@ -4,13 +4,17 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from towline.links import origin_of
 from towline.options import MAX_CONNECTIONS_PER_HOST
+from towline.queue import timetable
 from towline.queue.attempts import Attempt, Context, OnAnswer
+from towline.queue.heartbeat import Heartbeat
 from towline.queue.line import Line
-from towline.queue.model import Item
+from towline.queue.model import Item, Mode
+from towline.queue.outages import Outages
+from towline.queue.pacing import TURN
 from towline.queue.status import RUNNING, Status
 from towline.retry import Action, Also
+from towline.sources.base import Reply
 from towline.units import MIB
 
 SMALL_FILE = 1 * MIB
@@ -30,17 +34,34 @@ class Scheduler:
         self.attempts: dict[int, Attempt] = {}
         """By item. One stays here until it has let go of its files."""
         self.on_rest: Callable[[], None] = lambda: None
+        self.on_quick_file: Callable[[Item], None] = lambda item: None
+        self.in_window = True
+        self.let_through: set[Item] = set()
+        """Clicks, which run though the queue is paused or outside its hours."""
+        self.outages = Outages(context, self)
+        self.heartbeat = Heartbeat(context, self)
         self._context, self._catalog, self._clock = context, context.catalog, context.clock
-        self._line = Line()
+        self._line = Line(context.catalog.packages)
         self._held_hosts: dict[str, float] = {}
         self._small_files_in_a_row = 0
         self._timer: asyncio.Handle | None = None
+        self._window_timer: asyncio.Handle | None = None
         self._poked = False
         self._closed = False
 
     @property
     def running(self) -> int:
-        return sum(self._catalog.counts[status] for status in RUNNING)
+        return self._catalog.running
+
+    @property
+    def open(self) -> bool:
+        return self.in_window and self._catalog.state.mode is Mode.RUNNING
+
+    def running_attempts(self) -> list[Attempt]:
+        return [a for a in self.attempts.values() if a.item.status in RUNNING and not a.stopping]
+
+    def backing_off(self) -> list[Item]:
+        return [item for item in self._line.timed() if item.status is Status.WAITING_RETRY]
 
     def enqueue(self, item: Item) -> None:
         item.retry_at = None
@@ -49,20 +70,59 @@ class Scheduler:
 
     def watch(self, item: Item) -> None:
         """Take note of an item that is already queued or waiting."""
+        self.outages.give_another_chance(item)
         self._line.enter(item)
         self.poke()
 
     def halt(self, item: Item) -> None:
         self._line.leave(item)
+        self.let_through.discard(item)
         if attempt := self.attempts.get(item.id):
             attempt.stop()
         self.poke()
 
+    def restart(self, item: Item) -> None:
+        """Back into the line, to go on from its checkpoint."""
+        self.attempts[item.id].stop()
+        self.enqueue(item)
+
     def start(self, item: Item, on_answer: OnAnswer | None = None) -> Attempt:
+        async def answered(reply: Reply) -> None:
+            self.outages.attempt_answered(item)
+            if on_answer:
+                await on_answer(reply)
+
         self._line.leave(item)
-        attempt = self.attempts[item.id] = Attempt(item, self._context, self.poke, on_answer)
+        attempt = self.attempts[item.id] = Attempt(item, self._context, self.poke, answered)
         attempt.task.add_done_callback(lambda _: self._ended(attempt))
+        self.heartbeat.start()
         return attempt
+
+    def rearrange(self) -> None:
+        self._line.rearrange()
+        self.follow_rules()
+
+    def follow_rules(self) -> None:
+        """Apply the mode, the time windows and which packages are enabled."""
+        self._follow_windows()
+        for attempt in self.running_attempts():
+            if not self._may_run(attempt.item):
+                self.restart(attempt.item)
+        self._catalog.state_changed()
+        self.poke()
+
+    def _may_run(self, item: Item) -> bool:
+        return self._catalog.packages[item.package_id].enabled and (self.open or item in self.let_through)
+
+    def _follow_windows(self) -> None:
+        engine, now = self._context.engine, self._clock.now()
+        self.in_window = self._context.somebody_waiting or timetable.may_run(engine.options, now)
+        engine.commons.speed_limit.rate = timetable.speed_limit(engine.options, now)
+        if self._window_timer:
+            self._window_timer.cancel()
+        if engine.options.run_windows or engine.options.limit_windows:
+            # On each minute, which also follows summer time and sleep.
+            self._window_timer = self._clock.call_later(60.01 - now % 60, self.follow_rules)
 
     def poke(self) -> None:
         if not self._poked:
@@ -75,15 +135,23 @@ class Scheduler:
             return
         now = self._clock.now()
         while (due := self._line.soonest()) and (due.retry_at or 0) <= now:
-            self.enqueue(due)
-        free = self._share_slots()
-        while free > 0 and (item := self._line.first()):
-            held_until = self._held_hosts.get(origin_of(item.link.final_url or item.link.url), 0)
-            if item.id in self.attempts:
-                self._line.leave(item)  # It comes back when the attempt that is stopping has ended.
+            due.retry_at = None
+            self._catalog.set_status(due, Status.QUEUED)
+            self._line.enter(due)
+        free, passed_over = self._share_slots(), 0
+        while free > 0 and (item := self._next()):
+            if passed_over == TURN:
+                self.poke()
+                break
+            held_until = self._held_hosts.get(item.origin, 0)
+            # One whose attempt is still stopping comes back when that has ended.
+            if item.id in self.attempts or self.outages.holds_back(item):
+                self._line.leave(item)
+                passed_over += 1
             elif held_until > now:
                 item.retry_at = held_until
                 self._line.enter(item)
+                passed_over += 1
             else:
                 self._catalog.set_status(item, Status.RESOLVING)
                 self.start(item)
@@ -91,6 +159,12 @@ class Scheduler:
         self._set_timer(now)
         if not self.attempts:
             self.on_rest()
+
+    def _next(self) -> Item | None:
+        if self.open:
+            return self._line.first()
+        ready = (item for item in self.let_through if item.status is Status.QUEUED and item.retry_at is None)
+        return next((item for item in ready if self._may_run(item) and item.id not in self.attempts), None)
 
     def _share_slots(self) -> int:
         """Give the oldest attempts the slots, and the rest one connection each. Return how many more may start."""
@@ -119,10 +193,16 @@ class Scheduler:
         if item.status is Status.COMPLETED and (item.bytes_total or 0) <= SMALL_FILE:
             quick = (item.finished_at or 0) - attempt.began < _QUICK_SECONDS
             self._small_files_in_a_row += quick
+        if item.status is Status.COMPLETED and not attempt.transfer.speed:
+            self.on_quick_file(item)
+        if item.status in (Status.COMPLETED, Status.FAILED):
+            self.let_through.discard(item)
+        if decision and item.status is Status.WAITING_NETWORK:
+            self.outages.attempt_failed(attempt)
         if decision and decision.action is Action.RETRY and Also.HOLD_HOST in decision.also and item.retry_at:
             now = self._clock.now()
             self._held_hosts = {origin: until for origin, until in self._held_hosts.items() if until > now}
-            self._held_hosts[origin_of(item.link.final_url or item.link.url)] = item.retry_at
+            self._held_hosts[item.origin] = item.retry_at
             self._small_files_in_a_row = 0
         if item.status is Status.QUEUED or item.retry_at is not None:
             self._line.enter(item)
@@ -130,9 +210,12 @@ class Scheduler:
 
     async def close(self) -> None:
         self._closed = True
-        if self._timer:
-            self._timer.cancel()
+        for timer in (self._timer, self._window_timer):
+            if timer:
+                timer.cancel()
+        self.heartbeat.stop()
         for attempt in self.attempts.values():
             attempt.stop()
         if self.attempts:
             await asyncio.wait([attempt.task for attempt in self.attempts.values()])
+        await self.outages.close()

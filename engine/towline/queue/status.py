@@ -30,7 +30,7 @@ UNDER_WAY = RUNNING | {Status.QUEUED, Status.WAITING_RETRY, Status.WAITING_NETWO
 _BY_USER = frozenset({Status.QUEUED, Status.PAUSED, Status.SKIPPED, Status.REMOVED})
 _ATTEMPT_ENDS = _BY_USER | WAITING | {Status.COMPLETED, Status.FAILED}
 
-# A pause can come too late to stop the final rename, so paused and queued items may complete.
+# A pause can come too late to stop the final rename, so items that were halted may complete.
 TRANSITIONS: Mapping[Status, frozenset[Status]] = {
     Status.QUEUED: _BY_USER | {Status.RESOLVING, Status.WAITING_NETWORK, Status.COMPLETED},
     Status.RESOLVING: _ATTEMPT_ENDS | {Status.DOWNLOADING, Status.VERIFYING},
@@ -39,7 +39,7 @@ TRANSITIONS: Mapping[Status, frozenset[Status]] = {
     Status.EXTRACTING: _ATTEMPT_ENDS,
     Status.PAUSED: _BY_USER | {Status.RESOLVING, Status.COMPLETED},
     Status.WAITING_RETRY: _BY_USER | {Status.WAITING_NETWORK},
-    Status.WAITING_NETWORK: _BY_USER | {Status.FAILED},
+    Status.WAITING_NETWORK: _BY_USER | {Status.FAILED, Status.COMPLETED},
     Status.WAITING_LINK: _BY_USER,
     Status.SKIPPED: _BY_USER | {Status.COMPLETED},
     Status.COMPLETED: frozenset({Status.QUEUED, Status.VERIFYING, Status.EXTRACTING, Status.REMOVED}),
@@ -52,6 +52,8 @@ ACTIONS: Mapping[str, frozenset[Status]] = {
     "pause": UNDER_WAY | {Status.WAITING_LINK},
     "resume": frozenset({Status.PAUSED, Status.SKIPPED}),
     "retry": WAITING | {Status.FAILED},
+    "skip": UNDER_WAY | {Status.WAITING_LINK, Status.PAUSED, Status.FAILED},
+    "reset": frozenset(Status) - {Status.REMOVED, Status.UNAVAILABLE},
     "remove": frozenset(Status) - {Status.REMOVED, Status.UNAVAILABLE},
     "open": frozenset({Status.COMPLETED}),
 }

@@ -4,59 +4,76 @@ import asyncio
 import contextlib
 import signal
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from towline.links import Link
+from towline.checksums import Checksum
+from towline.links import Link, redact
 from towline.options import Options
 from towline.pipeline import Engine
 from towline.queue.model import Item, Request
 from towline.queue.queue import Queue
 from towline.queue.status import Status
-from towline_host.cli import output
+from towline_host.cli import output, wording
 from towline_host.cli.journal import Journal
 from towline_host.cli.output import FAILED, OK
 from towline_host.cli.progress import Display, Row, display
-from towline_host.cli.wishes import Wishes
+from towline_host.cli.wishes import Wishes, identity
+from towline_host.lists import Entry
 
 _REFRESH_SECONDS = 0.15
 
 
-async def run_in_foreground(wishes: Wishes, options: Options, *, quiet: bool) -> int:
-    directory = Path(wishes.directory or ".").absolute()
-    journal = Journal(wishes.urls, directory)
-    urls = []
-    for url in wishes.urls:
-        if not (path := journal.finished_file(url)):
-            urls.append(url)
-        elif not quiet:
+async def run_in_foreground(wishes: Wishes, options: Options, *, quiet: bool, as_json: bool) -> int:
+    directory, quiet = Path(wishes.directory or ".").absolute(), quiet or as_json
+    journal = Journal(list(map(identity, wishes.entries)), directory)
+    entries, earlier = [], []
+    for entry in wishes.entries:
+        if not (path := journal.finished_file(identity(entry))):
+            entries.append(entry)
+            continue
+        earlier.append(_report(entry.url, Status.COMPLETED, path, None))
+        if not quiet:
             output.say(path)
-    if len(wishes.urls) > 1:
+    if len(wishes.entries) > 1:
         journal.open()
-    requests = [
-        Request(Link.parse(url, wishes.headers), wishes.name, wishes.checksum, wishes.connections) for url in urls
-    ]
 
     signalled = _on_signal()
     async with contextlib.aclosing(Engine(options)) as engine:
-        with contextlib.closing(display(len(urls), quiet=quiet)) as shown:
+        with contextlib.closing(display(len(entries), quiet=quiet)) as shown:
             async with Queue(engine, somebody_waiting=True) as queue:
-                items = await queue.add(requests, directory)
-                unrecorded = dict(zip(items, urls, strict=True))
+                items = await queue.add([_request(entry, wishes) for entry in entries], directory)
+                unrecorded = dict(zip(items, entries, strict=True))
 
                 def on_change(item: Item) -> None:
                     if item.path and item in unrecorded:
-                        journal.record(unrecorded.pop(item), item.path, item.bytes_total or 0)
+                        journal.record(identity(unrecorded.pop(item)), item.path, item.bytes_total or 0)
                     shown.update(_row(item, queue))
 
                 queue.catalog.listeners.add(on_change)
+                for item in items:  # In a long list, the first are under way before the last is added.
+                    on_change(item)
                 await _watch(queue, shown, signalled)
+    if as_json:
+        output.as_json(earlier + [_report(item.link.url, item.status, item.path, item.error) for item in items])
+    elif len(items) > 1 and not quiet and (summary := queue.tally.last_run):
+        print(f"Done: {wording.run(asdict(summary))}", file=sys.stderr)
     complete = all(item.status is Status.COMPLETED for item in items)
     journal.close(all_done=complete)
     if signalled.done() and not complete:
         output.complain("Stopped. The same command goes on from here.")
         return 128 + signalled.result()
     return OK if complete and not wishes.bad_lines else FAILED
+
+
+def _request(entry: Entry, wishes: Wishes) -> Request:
+    checksum = Checksum.parse(entry.checksum) if entry.checksum else None
+    return Request(Link.parse(entry.url, entry.headers), entry.name, checksum, wishes.connections, 0, entry.folder)
+
+
+def _report(url: str, status: Status, path: str | None, error: str | None) -> dict[str, object]:
+    return {"url": redact(url), "status": status, "path": path, "error": error}
 
 
 def _on_signal() -> asyncio.Future[int]:

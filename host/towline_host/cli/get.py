@@ -24,7 +24,7 @@ def get(arguments: argparse.Namespace) -> int:
     startup.load_engine()
     from towline_host.cli.foreground import run_in_foreground
 
-    return startup.run(run_in_foreground(wishes, options, quiet=arguments.quiet))
+    return startup.run(run_in_foreground(wishes, options, quiet=arguments.quiet, as_json=arguments.json))
 
 
 def _options() -> Options:

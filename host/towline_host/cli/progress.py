@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from towline.units import format_duration, format_size
 from towline_host.cli import output
+from towline_host.cli.wording import ACTIVE
 
 _LINE_SECONDS = 2.0
-ACTIVE = ("resolving", "downloading", "verifying", "extracting")
 
 
 class Row(NamedTuple):

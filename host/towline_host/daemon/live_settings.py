@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import importlib
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ class LiveSettings:
         self.current = settings.Settings.model_construct()
         self.problem: str | None = None
         self._path = path
-        self._on_change: Callable[[], None] = lambda: None
+        self._on_change: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
         self._editing = asyncio.Lock()
         self._read()
 
@@ -36,15 +37,15 @@ class LiveSettings:
     async def reload(self) -> None:
         async with self._editing:
             await asyncio.to_thread(self._read)
-            self._on_change()
+            await self._on_change()
 
     async def change(self, values: Mapping[str, Any]) -> None:
         async with self._editing:
             self.current, self.problem = await asyncio.to_thread(settings.change, self._path, values), None
-            self._on_change()
+            await self._on_change()
 
     @contextlib.asynccontextmanager
-    async def watched(self, on_change: Callable[[], None]) -> AsyncIterator[None]:
+    async def watched(self, on_change: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
         self._on_change, stop = on_change, asyncio.Event()
         task = asyncio.create_task(self._watch(stop))
         try:
@@ -57,8 +58,7 @@ class LiveSettings:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(stop.wait(), _WATCH_DELAY)
             return
-        import watchfiles
-
+        watchfiles = await asyncio.to_thread(importlib.import_module, "watchfiles")
         try:
             await asyncio.to_thread(self._path.parent.mkdir, 0o700, parents=True, exist_ok=True)
             await self.reload()
@@ -71,5 +71,5 @@ class LiveSettings:
                 stop_event=stop,
             ):
                 await self.reload()
-        except OSError as error:
+        except (OSError, RuntimeError) as error:
             log.warning("the settings file is not being watched: %s", error)

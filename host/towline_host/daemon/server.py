@@ -6,6 +6,7 @@ import logging
 import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import towline
 from towline.pipeline import Engine
@@ -17,6 +18,9 @@ from towline_host.daemon.listener import Listener
 from towline_host.daemon.live_settings import LiveSettings
 from towline_host.daemon.operations import Operations
 from towline_host.daemon.session import Session
+
+if TYPE_CHECKING:
+    from towline_host.daemon.watch_folder import WatchFolder
 
 IDLE_SECONDS = 60
 _GOODBYE_SECONDS = 1
@@ -32,6 +36,7 @@ class Daemon:
         self._stopped_by_user = False
         self._idle_timer: asyncio.Handle | None = None
         self._operations: Operations | None = None
+        self._watch_folder: WatchFolder | None = None
         self._problem = ""
 
     async def run(self, state: Path, settings_file: Path, door: Listener) -> None:
@@ -46,7 +51,10 @@ class Daemon:
                     queue = await stack.enter_async_context(Queue(engine, store, clock=self._clock))
                     self._operations = Operations(queue, settings, store, self._stop_for_user)
                     queue.catalog.listeners.add(lambda _: self._check_idle())
-                    await stack.enter_async_context(settings.watched(lambda: queue.apply(settings.current.options)))
+                    queue.catalog.state_listeners.add(self._check_idle)
+                    stack.push_async_callback(self._watch, None)
+                    await self._watch(settings.current.watched)
+                    await stack.enter_async_context(settings.watched(self._apply_settings))
             except StoreError as error:
                 self._problem = str(error)
             if self._problem:
@@ -55,6 +63,22 @@ class Daemon:
             stack.callback(door.close)
             self._check_idle()
             await self._stop.wait()
+
+    async def _apply_settings(self) -> None:
+        assert self._operations
+        settings = self._operations.scope.settings.current
+        self._operations.queue.apply(settings.options)
+        await self._watch(settings.watched)
+        self._check_idle()
+
+    async def _watch(self, folder: Path | None) -> None:
+        if self._watch_folder and self._watch_folder.folder != folder:
+            await self._watch_folder.close()
+            self._watch_folder = None
+        if folder and self._operations and not self._watch_folder:
+            from towline_host.daemon.watch_folder import WatchFolder
+
+            self._watch_folder = WatchFolder(self._operations.scope, folder)
 
     def stop(self) -> None:
         self._stop.set()
@@ -76,7 +100,7 @@ class Daemon:
                 self.stop()
 
     def _check_idle(self) -> None:
-        idle = not self._sessions and not (self._operations and self._operations.queue.catalog.busy)
+        idle = not (self._sessions or self._watch_folder or (self._operations and self._operations.queue.catalog.busy))
         if idle and not self._idle_timer:
             self._idle_timer = self._clock.call_later(IDLE_SECONDS, self.stop)
         elif self._idle_timer and not idle:

@@ -13,7 +13,8 @@ from towline.queue.handoffs import Declined
 from towline.queue.store import StoreError
 from towline_host import protocol
 from towline_host.daemon.feed import Feed
-from towline_host.daemon.operations import Operations, Refusal
+from towline_host.daemon.operations import Operations
+from towline_host.daemon.refusal import Refusal
 from towline_host.frames import HEADER_SIZE, MAX_FRAME, frame, payload_size
 from towline_host.protocol import Failure, Message, Response
 from towline_host.validation import describe
@@ -51,7 +52,7 @@ class Session:
             if self._pending:
                 await asyncio.wait(self._pending)
             if self._operations:
-                self._operations.handoffs.abandon(self)
+                self._operations.client_left(self)
 
     def close(self, *, goodbye: bool = False) -> None:
         if goodbye:
@@ -115,11 +116,16 @@ class Session:
         if isinstance(request, protocol.Subscribe):
             if self._feeding:
                 self._feeding.cancel()
-            self._feeding = asyncio.create_task(
-                Feed(self._operations.queue, self._operations.handoffs, self._send).run()
-            )
+            self._feeding = asyncio.create_task(self._feed(Feed(self._operations.scope, request, self._send)))
             return protocol.Done()
         return await self._operations.perform(request, self)
+
+    async def _feed(self, feed: Feed) -> None:
+        try:
+            await feed.run()
+        except Exception:
+            log.exception("a subscription failed")
+            self._writer.close()  # Or the client would show a list that stands still.
 
     def _refuse(self, id: int | None, failure: Failure) -> None:
         self._write(Response(id=id, error=failure).model_dump_json(exclude={"result"}).encode())

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import netrc
 import os
+import socket
 import ssl
 import sys
 import urllib.request
@@ -17,15 +18,18 @@ from towline.links import basic_login
 from towline.options import MAX_CONNECTIONS_PER_HOST, Options, check_proxy
 from towline.sources.http.failures import NETWORK_ERRORS, network_error
 from towline.sources.http.wire import Wire, WiredRequest, WiredResponse
+from towline.system import network
 
 # Long enough to carry a connection over to the next range or file, short enough not to sit on a server.
 _IDLE_CONNECTION_SECONDS = 2
+_CAPTIVE_PORTAL = 511
 
 
 class HttpClient:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self._sessions: dict[str | None, aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[str | None, str], aiohttp.ClientSession] = {}
+        self._interface_addresses: frozenset[str] = frozenset()
         self._tls: asyncio.Future[ssl.SSLContext] | None = None
         self._system_proxies = urllib.request.getproxies()
         self._bypasses_proxy = functools.lru_cache(maxsize=1024)(urllib.request.proxy_bypass)
@@ -35,8 +39,11 @@ class HttpClient:
         url = URL(address, encoded=True)
         proxy = self.proxy_for(url)
         socks = proxy if proxy and proxy.startswith("socks") else None
+        interface = self.options.interface
+        if interface:
+            await self._check_interface(interface, url, socks)
         try:
-            response = await self._session(socks).get(
+            response = await self._session(socks, interface).get(
                 url,
                 headers=headers,
                 allow_redirects=False,
@@ -48,6 +55,39 @@ class HttpClient:
             raise network_error(error, address, proxied=bool(proxy)) from None
         assert isinstance(response, WiredResponse)
         return response.wire
+
+    async def reaches(self, origin: str) -> bool:
+        """Whether the host answers at all. It is asked for its front page, so that no one-time link is spent."""
+        try:
+            async with asyncio.timeout(2 * self.options.connect_timeout):
+                wire = await self.get(f"{origin}/", {}, self.options.connect_timeout)
+        except DownloadError as error:
+            return error.kind not in (ErrorKind.DNS_FAILURE, ErrorKind.NO_CONNECTION, ErrorKind.TLS_FAILURE)
+        except TimeoutError:
+            return True  # It took the connection.
+        wire.close()
+        return wire.head.status != _CAPTIVE_PORTAL
+
+    async def _check_interface(self, interface: str, url: URL, socks: str | None) -> None:
+        """Before the name is looked up, since that too would leave by another way."""
+        if socks and not network.is_loopback(URL(socks).host or ""):
+            problem = f"A SOCKS proxy on another machine cannot be kept to {interface}; use an HTTP proxy."
+            raise DownloadError(ErrorKind.BAD_CREDENTIALS, problem)
+        if not network.is_loopback(url.host or ""):
+            self._interface_addresses = await asyncio.to_thread(network.addresses, interface)
+            if not self._interface_addresses:
+                raise DownloadError(ErrorKind.NO_CONNECTION, f"The interface {interface} is not connected.")
+
+    def _confined_socket(self, interface: str, target: aiohttp.AddrInfoType) -> socket.socket:
+        family, kind, protocol, _, address = target
+        sock = socket.socket(family, kind, protocol)
+        try:
+            if not network.is_loopback(str(address[0])):
+                network.confine(sock, interface, self._interface_addresses)
+        except OSError:
+            sock.close()
+            raise
+        return sock
 
     def proxy_for(self, url: URL) -> str | None:
         proxy = self.options.proxy
@@ -71,25 +111,26 @@ class HttpClient:
             self._tls = asyncio.ensure_future(asyncio.to_thread(_system_trust))
         return await asyncio.shield(self._tls)
 
-    def _session(self, socks: str | None) -> aiohttp.ClientSession:
-        if socks not in self._sessions:
-            self._sessions[socks] = aiohttp.ClientSession(
-                connector=_connector(socks),
+    def _session(self, socks: str | None, interface: str) -> aiohttp.ClientSession:
+        if (socks, interface) not in self._sessions:
+            sockets = functools.partial(self._confined_socket, interface) if interface else None
+            self._sessions[socks, interface] = aiohttp.ClientSession(
+                connector=_connector(socks, sockets),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 auto_decompress=False,
                 read_bufsize=128 * 1024,
                 request_class=WiredRequest,
                 response_class=WiredResponse,
             )
-        return self._sessions[socks]
+        return self._sessions[socks, interface]
 
     async def close(self) -> None:
         for session in self._sessions.values():
             await session.close()
 
 
-def _connector(socks: str | None) -> aiohttp.TCPConnector:
-    connector: Callable[..., aiohttp.TCPConnector] = aiohttp.TCPConnector
+def _connector(socks: str | None, sockets: aiohttp.SocketFactoryType | None) -> aiohttp.TCPConnector:
+    connector: Callable[..., aiohttp.TCPConnector] = functools.partial(aiohttp.TCPConnector, socket_factory=sockets)
     if socks:
         from towline.sources.http.socks import socks_connector
 

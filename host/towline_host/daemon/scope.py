@@ -1,0 +1,69 @@
+"""What operations work on, and how requests name things in it."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from towline.errors import InvalidInput
+from towline.queue.handoffs import Handoffs
+from towline.queue.model import Item, Package
+from towline.queue.queue import Queue
+from towline.queue.store import Store
+from towline_host import protocol
+from towline_host.daemon.live_settings import LiveSettings
+from towline_host.daemon.refusal import Refusal
+
+
+class Scope:
+    def __init__(self, queue: Queue, settings: LiveSettings, store: Store) -> None:
+        self.queue, self.settings, self.store = queue, settings, store
+        self.catalog = queue.catalog
+        self.handoffs = Handoffs(queue)
+        self.adding = asyncio.Lock()
+        """Or two batches at once would not see each other's links."""
+        self.watch_problem: str | None = None
+
+    def notices(self) -> list[str]:
+        notices = [self.watch_problem] if self.watch_problem else []
+        if self.settings.problem:
+            notices.append(f"The last good settings stay in use. {self.settings.problem}")
+        if self.store.set_aside:
+            notices.append(
+                f"The stored queue was damaged, and is kept as {self.store.set_aside}. "
+                "Add an unfinished link again to go on from its bytes."
+            )
+        return notices
+
+    def item(self, id: str) -> Item:
+        item = self.catalog.items.get(_number(id))
+        if item is None or self.handoffs.hides(item):
+            raise Refusal("not_found", f"There is no download {id}.")
+        return item
+
+    def package(self, reference: str) -> Package:
+        """By its id, or else by its name."""
+        if package := self.catalog.packages.get(_number(reference)):
+            return package
+        named = [package for package in self.catalog.packages.values() if package.name == reference]
+        if not named:
+            raise Refusal("not_found", f"There is no package {reference}.")
+        if len(named) > 1:
+            raise InvalidInput(f"{len(named)} packages are called {reference}; give the ID of one")
+        return named[0]
+
+    def items_of(self, packages: Iterable[Package]) -> list[Item]:
+        return [item for item in self.catalog.items_of(packages) if not self.handoffs.hides(item)]
+
+    def all_items(self) -> list[Item]:
+        return self.items_of(self.catalog.package_order())
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isascii() and text.isdigit() else 0
+
+
+def ids_of(items: Sequence[Item]) -> list[str]:
+    return [str(item.id) for item in items[: protocol.MAX_IDS]]
+
+
+def affected(items: Sequence[Item]) -> protocol.Affected:
+    return protocol.Affected(ids=ids_of(items), count=len(items))
