@@ -3,12 +3,15 @@
 import asyncio
 import os
 import shutil
+import socket
 import time
 from pathlib import Path
 
 import pytest
 
+from towline.links import Link
 from towline.queue.clock import Clock
+from towline.queue.model import Request
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,6 +24,21 @@ def need(program):
     return found
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for_port(port, host="127.0.0.1"):
+    deadline = time.monotonic() + 20
+    while True:
+        try:
+            return socket.create_connection((host, port), 1).close()
+        except OSError:
+            assert time.monotonic() < deadline, f"nothing listens on port {port}"
+            time.sleep(0.02)
+
+
 async def until(condition, timeout=20):
     deadline = time.monotonic() + timeout
     while not (result := condition()):
@@ -31,6 +49,24 @@ async def until(condition, timeout=20):
 
 def names(folder):
     return sorted(os.listdir(folder))
+
+
+def assert_whole(item, content, folder=None):
+    """The item is complete with the right bytes, and left nothing else in `folder`."""
+    assert item.status == "completed", item.error
+    assert content.is_in(item.path)
+    if folder:
+        assert names(folder) == [Path(item.path).name]
+
+
+async def fetch_some(queue, url, folder, count, **request):
+    """Add a download, and pause it once `count` bytes have arrived."""
+    [item] = await queue.add([Request(Link.parse(url), **request)], folder)
+    await until(lambda: queue.progress(item).bytes_done >= count)
+    queue.pause(item)
+    await queue.drained()
+    assert item.status == "paused" and item.bytes_held >= count
+    return item
 
 
 class SkippingClock(Clock):
@@ -56,7 +92,7 @@ class ManualClock(Clock):
     """Time moves only by `advance`."""
 
     def __init__(self):
-        self.time = 1_800_000_000.0
+        self.time = float(int(time.time()))
         self._timers = []
 
     def now(self):

@@ -60,10 +60,10 @@ class Connection:
     def reaches_the_end(self) -> bool:
         return self.lane.limit >= self.work.plan.size
 
-    async def ask(self) -> None:
+    async def ask(self, *, bounded: bool) -> None:
         work, lane = self.work, self.lane
         assert self.slot and self.ticket
-        wanted = Range(max(0, lane.start - OVERLAP), None if self.reaches_the_end else lane.limit)
+        wanted = Range(max(0, lane.start - OVERLAP), None if self.reaches_the_end and not bounded else lane.limit)
         reply = self.reply = await work.source.open(wanted, self.slot, refresh=self.ticket.refresh)
         await self._check(reply, wanted)
         work.pacer.answered(self.pace, time.monotonic())

@@ -125,7 +125,7 @@ class Fleet:
             if connection.slot and connection.slot.waiting:
                 pace.asked_at = now
             unanswered = pace.answered_at is None and now - pace.asked_at > self._job.answer_timeout
-            if unanswered or pace.silence(now) > silence or self._pacer.overdue(pace, recovery.strikes):
+            if unanswered or pace.silence(now) > silence or self._pacer.overdue(pace, recovery.strikes, now):
                 self._drop(connection)
                 self._failed(connection, no_answer(self._work.source))
         # Only once a second request has worked can a connection be given up.
@@ -207,7 +207,7 @@ class Fleet:
     async def _serve(self, connection: Connection) -> None:
         try:
             if connection.ticket:
-                await connection.ask()
+                await connection.ask(bounded=self._recovery.largest_range is not None)
                 self._seat.move_to(self._work.source.origin(refresh=False))
                 self._recovery.succeeded(connection.ticket)
                 self._stop_the_overtaken()

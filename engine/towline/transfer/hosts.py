@@ -24,6 +24,16 @@ class Demand:
     wake: Callable[[], None] = lambda: None
 
 
+def _fair_share(total: int, wants: list[int], mine: int) -> int:
+    """An equal part, plus what those who want less leave over."""
+    for index, want in enumerate(sorted(wants)):
+        fair = total // (len(wants) - index)
+        if want > fair:
+            return max(1, min(mine, fair))
+        total -= want
+    return mine
+
+
 class Host:
     def __init__(self, hosts: "Hosts", origin: str) -> None:
         self.origin = origin
@@ -44,7 +54,7 @@ class Host:
 
     @property
     def room(self) -> int:
-        return self.limit - self.in_use - self._cooling
+        return min(self.limit - self.in_use - self._cooling, self._hosts.room)
 
     @property
     def idle(self) -> bool:
@@ -52,10 +62,13 @@ class Host:
 
     def join(self, demand: Demand) -> None:
         self._demands.add(demand)
+        self._hosts.active.add(self)
 
     def leave(self, demand: Demand) -> None:
         self._demands.discard(demand)
         self.allowance.remember(demand)
+        if not self._demands:
+            self._hosts.active.discard(self)
 
     def governor(self, latency: float, *, limited: bool) -> Governor:
         now, ceiling = time.monotonic(), self._hosts.per_host
@@ -71,29 +84,30 @@ class Host:
         self._governor.observe(Reading(self.total_bytes, self.in_use, seconds_left, rhythm, self.throttled_at), now)
 
     def share(self, demand: Demand) -> int:
-        """An equal part of what is useful and allowed, plus what the others leave over."""
+        """The download's part of what is useful and allowed."""
         assert self._governor
         if self.room <= 0 and self._governor.level > self.limit and demand.connections > self.limit:
             self.allowance.relax(self._hosts.per_host, time.monotonic())
-        left = min(self._governor.level, self.limit)
-        wants = sorted(other.connections for other in self._demands)
-        for index, want in enumerate(wants):
-            fair = left // (len(wants) - index)
-            if want > fair:
-                return max(1, min(demand.connections, fair))
-            left -= want
-        return demand.connections
+        total = self._hosts.share(self)
+        return _fair_share(total, [other.connections for other in self._demands], demand.connections)
+
+    @property
+    def wanted(self) -> int:
+        demanded = sum(demand.connections for demand in self._demands)
+        useful = max(self._governor.level, len(self._demands)) if self._governor else demanded
+        return min(demanded, useful, self.limit)
 
     async def acquire(self) -> None:
         """Wait for a download's first connection, ahead of anybody's extra ones."""
         if self.room <= 0:
             self.allowance.relax(self._hosts.per_host, time.monotonic())
         if self.room > 0 and not self._waiters:
-            self.in_use += 1
+            self.take()
             return
         waiter = asyncio.get_running_loop().create_future()
         self._waiters.append(waiter)
-        self.hand_out()
+        self._hosts.waited_for.add(self)
+        self._hosts.hand_out(self)
         try:
             await waiter
         except asyncio.CancelledError:
@@ -101,25 +115,32 @@ class Host:
                 self.release(cut_off=False)
             raise
 
+    def take(self) -> None:
+        self.in_use += 1
+        self._hosts.in_use += 1
+
     def release(self, *, cut_off: bool) -> None:
         self.in_use -= 1
+        self._hosts.in_use -= 1
         if cut_off:
             self._cooling += 1
             asyncio.get_running_loop().call_later(_CUT_OFF_GRACE, self._cooled)
         else:
             # Not at once: if this was a refusal, the limit is about to drop.
-            asyncio.get_running_loop().call_soon(self.hand_out)
+            asyncio.get_running_loop().call_soon(self._hosts.hand_out, self)
 
     def _cooled(self) -> None:
         self._cooling -= 1
-        self.hand_out()
+        self._hosts.hand_out(self)
 
     def hand_out(self) -> None:
         while self._waiters and (self.room > 0 or self._waiters[0].done()):
             waiter = self._waiters.popleft()
             if not waiter.done():
-                self.in_use += 1
+                self.take()
                 waiter.set_result(None)
+        if not self._waiters:
+            self._hosts.waited_for.discard(self)
         for demand in self._demands:
             if demand.connections > 1:
                 demand.wake()
@@ -129,9 +150,24 @@ class Host:
 
 
 class Hosts:
-    def __init__(self, per_host: int) -> None:
-        self.per_host = per_host
+    def __init__(self, overall: int, per_host: int) -> None:
+        self.overall, self.per_host = overall, per_host
+        self.in_use = 0
+        self.active: set[Host] = set()
+        self.waited_for: set[Host] = set()
         self._hosts: dict[str, Host] = {}
+
+    @property
+    def room(self) -> int:
+        return self.overall - self.in_use
+
+    def share(self, host: Host) -> int:
+        return _fair_share(self.overall, [other.wanted for other in self.active], host.wanted)
+
+    def hand_out(self, host: Host) -> None:
+        """A connection to one host that ends may make room for another's."""
+        for other in self.waited_for | {host}:
+            other.hand_out()
 
     def __getitem__(self, origin: str) -> Host:
         if origin not in self._hosts:
@@ -168,7 +204,7 @@ class HostSlot:
         self.waiting = False
         self.on_move: Callable[[str], None] = lambda origin: None
         if taken_from:
-            taken_from.in_use += 1
+            taken_from.take()
 
     async def move_to(self, origin: str) -> None:
         if self._held and self._held.origin == origin:

@@ -57,14 +57,14 @@ class Commons:
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.hosts = Hosts(options.connections_per_host)
+        self.hosts = Hosts(options.connections, options.connections_per_host)
         self.speed_limit = RateLimit(options.speed_limit)
         self.buffers = Buffers()
         self._folders: dict[Path, Folder] = {}
 
     def apply(self, options: Options) -> None:
         self.options = options
-        self.hosts.per_host = options.connections_per_host
+        self.hosts.overall, self.hosts.per_host = options.connections, options.connections_per_host
         self.speed_limit.rate = options.speed_limit
 
     async def folder(self, path: Path) -> Folder:

@@ -91,8 +91,8 @@ class Pacer:
 
     def retire(self, pace: Pace, now: float) -> None:
         """Remember a connection that did its share."""
-        if pace.answered_at is not None and now - pace.answered_at >= _MIN_AGE:
-            self._past.append((pace.received / (now - pace.answered_at), pace.longest_gap))
+        if pace.answered_at is not None and pace.received:
+            self._past.append((pace.received / max(now - pace.answered_at, _MIN_AGE / 4), pace.longest_gap))
 
     def sample(self, paces: Collection[Pace], now: float) -> None:
         memory = max(_MIN_MEMORY, 2 * self._usual_gap)
@@ -132,7 +132,9 @@ class Pacer:
                 found.append(pace)
         return found
 
-    def overdue(self, pace: Pace, strikes: int) -> bool:
-        """A request is unanswered for far longer than its siblings took, while they flow."""
+    def overdue(self, pace: Pace, strikes: int, now: float) -> bool:
+        """A request is unanswered for far longer than its siblings took, and the server is not down."""
         patience = max(2 * _MIN_PATIENCE, 4 * max(self._latencies)) * (1 << min(strikes, 6))
-        return pace.answered_at is None and self._last_heard - pace.asked_at > patience
+        return (
+            pace.answered_at is None and now - pace.asked_at > patience and self._last_heard > pace.asked_at - patience
+        )

@@ -156,10 +156,9 @@ class Plan:
         return sorted(owned + loose, key=lambda stretch: stretch.start)
 
     def _cut(self, stretch: _Stretch, share: float) -> list[Lane]:
-        first = stretch.start
-        if stretch.owner:
-            # No two lanes may begin at one offset.
-            first = max(first, stretch.owner.start + 1, stretch.end - int(share * stretch.newcomers))
+        first = stretch.end - int(share * stretch.newcomers)
+        if not stretch.owner or first - stretch.start < _MIN_SHARE // 4:
+            first = stretch.start
         length = stretch.end - first
         cuts = [first + length * index // stretch.newcomers for index in range(stretch.newcomers + 1)]
         split = stretch.owner is not None and stretch.owner.rate is not None

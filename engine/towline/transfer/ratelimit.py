@@ -4,6 +4,7 @@ import asyncio
 import time
 
 _SLICE_SECONDS = 0.02
+_LONGEST_SLICE_SECONDS = 0.25
 # Time that may be made up for, since no timer fires on the dot.
 _CREDIT_SECONDS = 0.1
 
@@ -21,8 +22,10 @@ class RateLimit:
     def slice(self) -> int:
         """The most to read at once, or 0 when no limit applies."""
         shared = self._shared.slice if self._shared else 0
-        own = max(1, int(self.rate * _SLICE_SECONDS)) if self.rate else 0
-        return min(own, shared) or own or shared
+        if not self.rate:
+            return shared
+        # Turns at the shared limit are fair when everybody's slices are alike.
+        return max(1, int(min(shared, self.rate * _LONGEST_SLICE_SECONDS) if shared else self.rate * _SLICE_SECONDS))
 
     async def pay(self, count: int) -> None:
         async with self._turn:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import mmap
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -64,7 +65,7 @@ class Buffers:
         if self._spare[size]:
             return self._spare[size].pop()
         memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-        if size == _LARGE_BUFFER and hasattr(mmap, "MADV_HUGEPAGE"):
+        if sys.platform == "linux" and size == _LARGE_BUFFER:
             # One page for the kernel to pin in a direct write, not 512.
             with contextlib.suppress(OSError):
                 memory.madvise(mmap.MADV_HUGEPAGE)

@@ -131,6 +131,9 @@ class Wire(asyncio.BufferedProtocol):
             full = self._filled == len(self._target)
         else:
             assert self._scratch is not None
+            if self._in_body and self.head.chunked:
+                self._handler.data_received(bytes(self._scratch[:nbytes]))
+                return
             self._backlog += self._scratch[:nbytes]
             if not self._in_body:
                 self._read_head()
@@ -162,7 +165,6 @@ class Wire(asyncio.BufferedProtocol):
         closing = b"" if head.keep_alive and not surplus else b"Connection: close\r\n"
         self._handler.data_received(b"HTTP/1.1 200 OK\r\n%b%b\r\n\r\n" % (closing, framing))
         if head.chunked:
-            self._switch_to(self._handler)
             self._handler.data_received(bytes(self._backlog))
         elif head.length is not None:
             del self._backlog[head.length :]
@@ -182,6 +184,9 @@ class Wire(asyncio.BufferedProtocol):
             self._ended = True
             self._error = exc or (BodyCutShort() if self._remaining else None)
         self._handler.connection_lost(exc)
+        # After a malformed chunk, aiohttp closes the connection without telling the reader.
+        if self._in_body and self.head.chunked and self.response.content and not self.complete:
+            self.response.content.set_exception(BodyCutShort())
         self._wake()
 
     def _switch_to(self, protocol: asyncio.BaseProtocol) -> None:
