@@ -11,13 +11,16 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
 /**
  * @typedef {object} Act
  * @property {number} id
- * @property {"pause" | "resume" | "retry" | "remove"} op
- * @property {Array<string> | "all"} items
+ * @property {"pause" | "resume" | "retry" | "skip" | "reset" | "remove"} op
+ * @property {Array<string> | "all"} [items]
+ * @property {Array<string>} [packages]
+ * @property {boolean} [with_files]
  */
 
 /**
  * @typedef {object} Acted
  * @property {Array<string>} ids
+ * @property {number} count
  * @property {Array<Skipped>} skipped
  */
 
@@ -29,6 +32,7 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {string | null} [directory]
  * @property {string | null} [package]
  * @property {boolean} [paused]
+ * @property {boolean} [again]
  * @property {number} [connections]
  * @property {number} [speed_limit]
  */
@@ -36,12 +40,26 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
 /**
  * @typedef {object} Added
  * @property {Array<string>} ids
+ * @property {number} count
  * @property {Array<Rejected>} rejected
+ * @property {number} rejected_count
+ * @property {Array<DuplicateView>} duplicates
+ * @property {number} duplicate_count
+ * @property {Array<string>} existing
+ * @property {number} need_links
  */
 
 /**
  * @typedef {object} Affected
  * @property {Array<string>} ids
+ * @property {number} count
+ */
+
+/**
+ * @typedef {object} CancelPackages
+ * @property {number} id
+ * @property {"cancel_packages"} op
+ * @property {Array<string>} packages
  */
 
 /**
@@ -51,12 +69,80 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {Array<string>} removed
  */
 
+/**
+ * @typedef {object} Clear
+ * @property {number} id
+ * @property {"clear"} op
+ * @property {boolean} [everything]
+ */
+
+/**
+ * @typedef {object} ClearHistory
+ * @property {number} id
+ * @property {"clear_history"} op
+ */
+
 /** @typedef {Record<string, never>} Done */
+
+/**
+ * @typedef {object} Drained
+ * @property {"drained"} event
+ * @property {RunSummary} summary
+ */
+
+/**
+ * @typedef {object} DuplicateView
+ * @property {number} index
+ * @property {string | null} id
+ * @property {Status} status
+ * @property {string} path
+ * @property {boolean} added
+ */
+
+/**
+ * @typedef {object} EditPackage
+ * @property {number} id
+ * @property {"edit_package"} op
+ * @property {string} package
+ * @property {string | null} [name]
+ * @property {"high" | "normal" | "low" | null} [priority]
+ * @property {boolean | null} [enabled]
+ */
+
+/**
+ * @typedef {object} Export
+ * @property {number} id
+ * @property {"export"} op
+ * @property {Array<string>} [packages]
+ * @property {number} [offset]
+ */
+
+/**
+ * @typedef {object} ExportPage
+ * @property {string} text
+ * @property {number | null} next
+ */
 
 /**
  * @typedef {object} Failure
  * @property {"malformed" | "too_large" | "unknown_op" | "invalid" | "no_handshake" | "version_mismatch" | "not_found" | "declined" | "unavailable" | "internal"} code
  * @property {string} message
+ */
+
+/**
+ * @typedef {object} Figures
+ * @property {Record<string, number>} counts
+ * @property {number} bytes_done
+ * @property {number} bytes_total
+ * @property {number} speed
+ * @property {number | null} seconds_left
+ * @property {number} unknown_sizes
+ */
+
+/**
+ * @typedef {object} GetOverview
+ * @property {number} id
+ * @property {"overview"} op
  */
 
 /**
@@ -78,11 +164,40 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  */
 
 /**
+ * @typedef {object} HistoryEntry
+ * @property {number} id
+ * @property {string} name
+ * @property {string} url
+ * @property {string} package
+ * @property {string} path
+ * @property {number} size
+ * @property {number} finished_at
+ */
+
+/**
+ * @typedef {object} HistoryPage
+ * @property {Array<HistoryEntry>} entries
+ * @property {number | null} next
+ */
+
+/**
+ * @typedef {object} Import
+ * @property {number} id
+ * @property {"import"} op
+ * @property {string} text
+ * @property {string | null} [directory]
+ * @property {boolean} [paused]
+ * @property {boolean} [again]
+ */
+
+/**
  * @typedef {object} ItemView
  * @property {string} id
  * @property {string} name
  * @property {string} url
  * @property {string} package
+ * @property {string} package_id
+ * @property {number} position
  * @property {Status} status
  * @property {number} bytes_done
  * @property {number | null} bytes_total
@@ -110,12 +225,72 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {number} speed_limit
  */
 
+/** @typedef {"running" | "paused" | "stopped"} Mode */
+
+/**
+ * @typedef {object} Move
+ * @property {number} id
+ * @property {"move"} op
+ * @property {Array<string>} items
+ * @property {"top" | "bottom"} [to]
+ * @property {string | null} [before]
+ * @property {string | null} [package]
+ */
+
+/**
+ * @typedef {object} MovePackages
+ * @property {number} id
+ * @property {"move_packages"} op
+ * @property {Array<string>} packages
+ * @property {"top" | "bottom"} [to]
+ * @property {string | null} [before]
+ */
+
 /**
  * @typedef {object} NewLink
  * @property {string} url
  * @property {string | null} [name]
+ * @property {string | null} [folder]
  * @property {Record<string, string>} [headers]
  * @property {string | null} [checksum]
+ */
+
+/**
+ * @typedef {object} Overview
+ * @property {Mode} mode
+ * @property {boolean} in_window
+ * @property {boolean} offline
+ * @property {number} speed_limit
+ * @property {Figures} figures
+ * @property {RunSummary | null} this_run
+ * @property {RunSummary | null} last_run
+ * @property {number} files_ever
+ * @property {number} bytes_ever
+ * @property {Array<string>} notices
+ */
+
+/**
+ * @typedef {object} OverviewChanged
+ * @property {"overview"} event
+ * @property {Overview} overview
+ */
+
+/**
+ * @typedef {object} PackageChanges
+ * @property {"packages"} event
+ * @property {Array<PackageView>} packages
+ * @property {Array<string>} removed
+ */
+
+/**
+ * @typedef {object} PackageView
+ * @property {string} id
+ * @property {string} name
+ * @property {string} folder
+ * @property {Priority} priority
+ * @property {boolean} enabled
+ * @property {number} position
+ * @property {Figures} figures
  */
 
 /**
@@ -133,6 +308,8 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {string | null} [content_type]
  * @property {string | null} [proxy]
  */
+
+/** @typedef {"high" | "normal" | "low"} Priority */
 
 /**
  * @typedef {object} Rejected
@@ -157,12 +334,36 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  */
 
 /**
+ * @typedef {object} RunSummary
+ * @property {number} files
+ * @property {number} bytes
+ * @property {number} seconds
+ * @property {number} failures
+ */
+
+/**
+ * @typedef {object} SearchHistory
+ * @property {number} id
+ * @property {"history"} op
+ * @property {string} [text]
+ * @property {number} [limit]
+ * @property {number | null} [before]
+ */
+
+/**
  * @typedef {object} SegmentView
  * @property {number} start
  * @property {number} position
  * @property {number} end
  * @property {boolean} active
  * @property {boolean} split
+ */
+
+/**
+ * @typedef {object} SetMode
+ * @property {number} id
+ * @property {"set_mode"} op
+ * @property {"running" | "paused" | "stopped"} mode
  */
 
 /**
@@ -175,6 +376,7 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
 /**
  * @typedef {object} SettingsView
  * @property {Record<string, unknown>} values
+ * @property {string | null} problem
  */
 
 /**
@@ -195,6 +397,7 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @typedef {object} Skipped
  * @property {string} id
  * @property {Status} status
+ * @property {string} reason
  */
 
 /**
@@ -217,6 +420,8 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @typedef {object} Subscribe
  * @property {number} id
  * @property {"subscribe"} op
+ * @property {boolean} [items]
+ * @property {boolean} [overview]
  */
 
 /**
@@ -234,7 +439,20 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {{request: Act, result: Acted}} pause
  * @property {{request: Act, result: Acted}} resume
  * @property {{request: Act, result: Acted}} retry
+ * @property {{request: Act, result: Acted}} skip
+ * @property {{request: Act, result: Acted}} reset
  * @property {{request: Act, result: Acted}} remove
+ * @property {{request: Move, result: Affected}} move
+ * @property {{request: Clear, result: Affected}} clear
+ * @property {{request: EditPackage, result: PackageView}} edit_package
+ * @property {{request: MovePackages, result: Done}} move_packages
+ * @property {{request: CancelPackages, result: Affected}} cancel_packages
+ * @property {{request: SetMode, result: Overview}} set_mode
+ * @property {{request: GetOverview, result: Overview}} overview
+ * @property {{request: SearchHistory, result: HistoryPage}} history
+ * @property {{request: ClearHistory, result: Done}} clear_history
+ * @property {{request: Export, result: ExportPage}} export
+ * @property {{request: Import, result: Added}} import
  * @property {{request: Limit, result: Affected}} limit
  * @property {{request: Relink, result: Affected}} relink
  * @property {{request: Show, result: Done}} open
@@ -247,4 +465,4 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {{request: Stop, result: Done}} stop
  */
 
-/** @typedef {Snapshot | Changes | Goodbye} HostEvent */
+/** @typedef {Snapshot | Changes | PackageChanges | OverviewChanged | Drained | Goodbye} HostEvent */

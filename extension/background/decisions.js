@@ -58,6 +58,10 @@ export function drop(token) {
   return chrome.storage.local.remove(PREFIX + token);
 }
 
+export function any() {
+  return decisions.size > 0 || anyOpen();
+}
+
 export function anyOpen() {
   return open.size > 0;
 }

@@ -100,19 +100,23 @@ export function watch(watcher) {
 export function review() {
   clearTimeout(timer);
   const unsettled = decisions.unsettled();
-  const needed = mustLook || watchers.size > 0 || list.totals.underWay > 0 || unsettled.length > 0;
   const owesCommit = unsettled.some(([, { op }]) => op === "commit");
   if (link) {
     for (const [token, { op }] of unsettled) settle(link, token, op);
     // A long list would hold up the click that is waiting.
     if (!link.subscribed && (watchers.size > 0 || !decisions.anyOpen())) subscribe(link);
-    if (!needed && !decisions.anyOpen()) timer = setTimeout(rest, LINGER_MS);
-  } else if (needed && state.phase !== "stopped") {
+    // Asked again, since a click may come while it lingers.
+    if (!isNeeded()) timer = setTimeout(() => isNeeded() || rest(), LINGER_MS);
+  } else if (isNeeded() && state.phase !== "stopped") {
     const delay = RETRY_DELAYS_MS[failures] ?? (watchers.size > 0 ? RETRY_WHILE_WATCHED_MS : null);
     if (delay === null) rest();
     else timer = setTimeout(connect, delay);
   }
   setAlarm(owesCommit && state.phase !== "stopped");
+}
+
+function isNeeded() {
+  return mustLook || watchers.size > 0 || list.totals.underWay > 0 || decisions.any();
 }
 
 function connect() {

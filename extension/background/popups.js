@@ -69,7 +69,10 @@ async function perform(command) {
       break;
     case "add": {
       const { rejected } = await host.call("add", { links: command.urls.map((url) => ({ url })) });
-      return { problem: rejected[0]?.message ?? null, rejectedUrls: rejected.map(({ index }) => command.urls[index] ?? "") };
+      return {
+        problem: rejected[0]?.message ?? null,
+        rejectedUrls: rejected.map(({ index }) => command.urls[index] ?? ""),
+      };
     }
     case "open":
     case "reveal":

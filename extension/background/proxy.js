@@ -28,7 +28,10 @@ export function proxyFor(address, { mode, rules = {} }) {
 function bypasses(rule, url) {
   if (rule === "<local>") return !/[.:]/.test(url.hostname);
   const [, scheme, host = "", port] = /^(?:(\w+:)\/\/)?(.*?)(?::(\d+))?$/.exec(rule.toLowerCase()) ?? [];
-  const pattern = host.replace(/^\./, "*.").replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*");
+  const pattern = host
+    .replace(/^\./, "*.")
+    .replace(/[^\w*]/g, "\\$&")
+    .replaceAll("*", ".*");
   return (
     (!scheme || scheme === url.protocol) &&
     (!port || port === (url.port || (url.protocol === "https:" ? "443" : "80"))) &&

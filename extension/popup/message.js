@@ -36,5 +36,5 @@ export function showMessage({ host, totals }) {
   setText(part("#message-text"), text);
   setText(part("#start"), button);
   part("#start").hidden = !button;
-  part("#command").hidden = !command;
+  part("#command").hidden = part("#from-clone").hidden = !command;
 }

@@ -28,5 +28,6 @@ export function showRows(items) {
     if (list.children[index] !== row.element) list.insertBefore(row.element, list.children[index] ?? null);
   });
   // Moving an element takes its focus away.
-  if (document.activeElement === document.body && focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+  if (document.activeElement === document.body && focused instanceof HTMLElement)
+    focused.focus({ preventScroll: true });
 }

@@ -15,7 +15,8 @@ const [WIDTH, TOP, BOTTOM] = [1000, 5, 20];
  */
 export function drawSegments(map, { segments, bytes_done, connections }, total) {
   const x = (/** @type {number} */ offset) => ((offset / total) * WIDTH).toFixed(2);
-  const bar = (/** @type {number} */ from, /** @type {number} */ to) => `M${x(from)} ${TOP}H${x(to)}V${BOTTOM}H${x(from)}z`;
+  const bar = (/** @type {number} */ from, /** @type {number} */ to) =>
+    `M${x(from)} ${TOP}H${x(to)}V${BOTTOM}H${x(from)}z`;
   const tick = (/** @type {number} */ offset) => `M${x(offset)} ${TOP}V${BOTTOM}`;
   const active = segments.filter((segment) => segment.active);
   const layers = {
@@ -24,7 +25,7 @@ export function drawSegments(map, { segments, bytes_done, connections }, total) 
     arriving: active.map(({ start, position }) => bar(start, position)),
     borders: active.filter(({ start }) => start > 0).map(({ start }) => tick(start)),
     heads: active.map(({ position }) => tick(position)),
-    splits: segments.filter(({ split }) => split).map(({ start }) => `M${x(start)} ${TOP - 1}l-6 -4h12z`),
+    splits: segments.filter(({ split }) => split).map(({ start }) => `M${x(start)} ${TOP - 1}l-7 -4h14z`),
   };
   for (const [name, shapes] of Object.entries(layers)) {
     find(`.${name}`, SVGPathElement, map).setAttribute("d", shapes.join(""));
