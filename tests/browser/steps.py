@@ -1,0 +1,148 @@
+"""What browser tests do and look at."""
+
+import html
+import json
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+
+from tests.browser.chromium import wait_for
+from tests.origin import faults
+from tests.support import names
+from towline.units import MIB
+
+SIZE = 3 * MIB
+
+_READ_ROWS = """
+const text = (row, name) => row.querySelector("." + name).textContent;
+return [...document.querySelectorAll(".row")].map((row) => ({
+  ...Object.fromEntries(["name", "bytes", "speed", "time", "error"].map((name) => [name, text(row, name)])),
+  status: row.dataset.status,
+  percent: Number(row.querySelector(".map").ariaValueNow),
+  arriving: row.querySelector(".arriving").getAttribute("d") ?? "",
+  buttons: [...row.querySelectorAll("[data-op]:not([hidden])")].map((button) => button.dataset.op),
+}));
+"""
+
+
+def serve_page(site, body, *more):
+    name = f"page-{len(site.files)}.html"
+    return site.serve(name, body.encode(), faults.headers({"Content-Type": "text/html; charset=utf-8"}), *more).url
+
+
+def click_link(browser, site, url, *page_faults, attributes=""):
+    page = serve_page(site, f'<a id="go" href="{html.escape(url)}" {attributes}>Download</a>', *page_faults)
+    browser.visit(page)
+    browser.click()
+    return page
+
+
+class Throttle:
+    """A fault that keeps a download unfinished for as long as a test needs, however slow the machine is."""
+
+    def __init__(self, rate=32 * 1024):
+        self._rate, self._lifted, self._exchanges = rate, threading.Event(), []
+
+    def __call__(self, exchange):
+        self._exchanges.append(exchange)
+        if not self._lifted.is_set():
+            exchange.rate = self._rate
+
+    def lift(self):
+        """A response's rate is fixed, so the slow ones are cut, and asked for again."""
+        self._lifted.set()
+        for exchange in list(self._exchanges):
+            if exchange.rate and (transport := exchange.request.transport):
+                exchange.request.task.get_loop().call_soon_threadsafe(transport.abort)
+
+
+def rows(browser):
+    browser.show_popup()
+    return browser.driver.execute_script(_READ_ROWS)
+
+
+def row_with(browser, **wanted):
+    return wait_for(lambda: next((row for row in rows(browser) if wanted.items() <= row.items()), None))
+
+
+def press(browser, selector):
+    browser.show_popup()
+    element = browser.driver.find_element("css selector", selector)
+    wait_for(lambda: element.is_displayed() and element.is_enabled())
+    element.click()
+
+
+def text_of(browser, selector):
+    browser.show_popup()
+    return browser.driver.find_element("css selector", selector).text
+
+
+def paste(browser, text):
+    wait_for_phase(browser, "ready")
+    browser.driver.find_element("id", "links").send_keys(text + "\n")
+
+
+def wait_for_phase(browser, phase):
+    browser.show_popup()
+    wait_for(lambda: browser.driver.execute_script("return document.body.dataset.phase") == phase)
+
+
+def reasons_left(browser):
+    browser.show_popup()
+    script = "return [...document.querySelectorAll('#left-rows span')].map((span) => span.textContent)"
+    return browser.driver.execute_script(script)
+
+
+def badge(browser):
+    return browser.as_extension("return chrome.action.getBadgeText({})")
+
+
+def browser_downloads(browser):
+    return browser.as_extension("return (await chrome.downloads.search({})).map((item) => item.state)")
+
+
+def decisions(browser):
+    stored = browser.as_extension("return chrome.storage.local.get(null)")
+    return [decision["op"] for key, decision in stored.items() if key.startswith("handoff:")]
+
+
+def towline(*arguments, **options):
+    command = [sys.executable, "-m", "towline_host", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
+
+
+def queue():
+    return json.loads(towline("list", "--json", check=True).stdout)
+
+
+def bridges(home):
+    wanted = {"towline_host.bridge", str(home)}
+    return [process for process in psutil.process_iter(["cmdline"]) if wanted <= set(process.info["cmdline"] or [])]
+
+
+def assert_only_file(folder, file, name=None):
+    name = name or file.name
+    try:
+        wait_for(lambda: names(folder) == [name])
+    finally:
+        assert names(folder) == [name]
+    assert file.content.is_in(Path(folder, name))
+
+
+def assert_towline_got(browser, folder, file, name=None):
+    assert_only_file(folder, file, name)
+    wait_for(lambda: not decisions(browser))
+    assert [item["status"] for item in queue()] == ["completed"]
+    assert browser_downloads(browser) == []
+
+
+def assert_browser_kept(browser, folder, file, reason, name=None):
+    wait_for(lambda: browser_downloads(browser) == ["complete"])
+    [shown] = wait_for(lambda: reasons_left(browser))
+    assert reason in shown
+    wait_for(lambda: not decisions(browser))
+    assert queue() == []
+    assert_only_file(folder, file, name)

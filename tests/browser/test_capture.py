@@ -1,0 +1,134 @@
+"""Downloads that Towline takes over."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.browser.chromium import wait_for
+from tests.browser.steps import (
+    SIZE,
+    Throttle,
+    assert_only_file,
+    assert_towline_got,
+    badge,
+    bridges,
+    click_link,
+    queue,
+    row_with,
+    rows,
+    serve_page,
+    wait_for_phase,
+)
+from tests.conftest import daemons
+from tests.origin import faults, origin_in_thread
+from towline.units import MIB
+
+LOG_IN = faults.headers({"Set-Cookie": "session=s3cret; HttpOnly; SameSite=Strict"})
+MEMBERS_ONLY = faults.unless_header("Cookie", "session=s3cret", faults.page(403))
+
+
+def sent(file, header):
+    return {exchange.request.headers.get(header) for exchange in file.exchanges}
+
+
+@pytest.mark.parametrize("attributes", ["", "download"], ids=["link", "download-attribute"])
+def test_a_protected_file_arrives_over_several_connections(browser, site, folder, attributes):
+    file = site.serve("big.bin", 24 * MIB, MEMBERS_ONLY, faults.rate(MIB))
+    page = click_link(browser, site, file.url, LOG_IN, attributes=attributes)
+
+    assert_towline_got(browser, folder, file)
+    assert hashlib.sha256((folder / "big.bin").read_bytes()).digest() == file.content.digest().digest()
+    assert site.most_at_once >= 4
+    assert sent(file, "Referer") == {page}
+    assert sent(file, "User-Agent") == {browser.driver.execute_script("return navigator.userAgent")}
+
+
+def test_partitioned_cookies_and_the_pages_name_for_the_file_are_kept(browser, site, folder):
+    file = site.serve("a.bin", SIZE, MEMBERS_ONLY)
+    log_in = faults.headers({"Set-Cookie": "session=s3cret; Secure; Partitioned; SameSite=None"})
+    click_link(browser, site, file.url, log_in, attributes='download="Übung 1.bin"')
+    assert_towline_got(browser, folder, file, "Übung 1.bin")
+
+
+def test_the_get_after_a_post_is_taken_and_the_post_is_not_repeated(browser, site, folder):
+    file = site.serve("report.bin", SIZE)
+    form = site.serve("export", b"", faults.redirect(file.url, 303))
+    browser.visit(serve_page(site, f'<form method="post" action="{form.url}"><button id="go">Export</button></form>'))
+    browser.click()
+
+    assert_towline_got(browser, folder, file)
+    assert [exchange.request.method for exchange in form.exchanges] == ["POST"]
+    assert [item["url"] for item in queue()] == [file.url]
+
+
+def test_an_expired_link_is_renewed_and_cookies_do_not_follow_it_to_another_origin(browser, site, folder):
+    with origin_in_thread("127.0.0.2") as mirror:
+        expired = faults.when(lambda exchange: exchange.request.query["ticket"] == "1", faults.answer(403))
+        file = mirror.serve("a.bin", SIZE, faults.after(1, expired))
+        link = site.serve(
+            "get", b"", lambda exchange: faults.redirect(f"{file.url}?ticket={exchange.number}")(exchange), MEMBERS_ONLY
+        )
+        click_link(browser, site, link.url, LOG_IN)
+        assert_towline_got(browser, folder, file)
+
+    assert len(link.exchanges) > 1
+    assert sent(link, "Cookie") == {"session=s3cret"}
+    assert sent(file, "Cookie") == {None}
+
+
+def test_a_download_outlives_the_browser_which_shows_it_when_reopened(new_browser, site, folder, home):
+    throttle = Throttle()
+    first, second = site.serve("first.bin", 64 * MIB, throttle), site.serve("second.bin", 64 * MIB, Throttle())
+    browser = new_browser()
+    click_link(browser, site, first.url)
+    row_with(browser, status="downloading")
+    click_link(browser, site, second.url)
+    wait_for(lambda: badge(browser) == "2")
+
+    browser.quit()
+    wait_for(lambda: not bridges(home))
+    assert not (folder / "first.bin").exists()
+    throttle.lift()
+    wait_for((folder / "first.bin").exists)
+    assert first.content.is_in(folder / "first.bin")
+
+    browser = new_browser()
+    wait_for(lambda: badge(browser) == "1")
+    row_with(browser, name="first.bin", status="completed")
+    assert [(row["name"], row["status"]) for row in rows(browser)] == [
+        ("second.bin", "downloading"),
+        ("first.bin", "completed"),
+    ]
+
+
+def test_two_browsers_share_one_daemon(new_browser, site, folder, home):
+    file = site.serve("a.bin", SIZE)
+    with ThreadPoolExecutor() as pool:
+        one, other = pool.map(new_browser, ["one", "other"])
+    click_link(one, site, file.url)
+
+    for browser in (one, other):
+        row_with(browser, name="a.bin", status="completed")
+    assert len(daemons(home)) == 1
+    assert_only_file(folder, file)
+
+
+def test_a_slow_server_is_waited_for_though_the_extension_was_about_to_let_go(browser, site, folder):
+    file = site.serve("a.bin", SIZE, faults.on({2}, faults.delay(3.5)))
+    wait_for_phase(browser, "ready")
+    browser.close_popup()
+    click_link(browser, site, file.url)
+    assert_towline_got(browser, folder, file)
+
+
+def test_an_idle_extension_lets_go_and_a_click_wakes_it(browser, site, folder, home):
+    wait_for(lambda: daemons(home) and not bridges(home))
+    daemons(home)[0].kill()
+    browser.stop_worker()
+
+    file = site.serve("a.bin", SIZE)
+    click_link(browser, site, file.url)
+    assert_towline_got(browser, folder, file)
+    wait_for(lambda: not bridges(home))
+    assert badge(browser) == ""
