@@ -67,13 +67,8 @@ async function perform(command) {
     case "start":
       await host.wake();
       break;
-    case "add": {
-      const { rejected } = await host.call("add", { links: command.urls.map((url) => ({ url })) });
-      return {
-        problem: rejected[0]?.message ?? null,
-        rejectedUrls: rejected.map(({ index }) => command.urls[index] ?? ""),
-      };
-    }
+    case "add":
+      return add(command.urls);
     case "open":
     case "reveal":
       await host.call(command.op, { item: command.item });
@@ -82,4 +77,17 @@ async function perform(command) {
       await host.call(command.op, { items: command.items });
   }
   return { problem: null };
+}
+
+/**
+ * @param {string[]} urls
+ * @returns {Promise<Outcome>}
+ */
+async function add(urls) {
+  const { rejected, duplicates } = await host.call("add", { links: urls.map((url) => ({ url })) });
+  const known = duplicates.find(({ added }) => !added);
+  return {
+    problem: rejected[0]?.message ?? (known ? `Already queued or finished: ${known.path}` : null),
+    rejectedUrls: rejected.map(({ index }) => urls[index] ?? ""),
+  };
 }

@@ -4,11 +4,10 @@ const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 
 /**
  * @param {number} bytes
- * @param {number} scale The size whose unit to use.
  * @returns {[figure: string, unit: string]}
  */
-export function sizeParts(bytes, scale = bytes) {
-  const power = Math.min(Math.floor(Math.log2(Math.max(scale, 1)) / 10), UNITS.length - 1);
+export function sizeParts(bytes) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), UNITS.length - 1);
   return [(bytes / 1024 ** power).toFixed(power > 2 ? 2 : Math.min(power, 1)), UNITS[power] ?? ""];
 }
 

@@ -18,7 +18,7 @@ const MESSAGES = {
     command: true,
   },
   mismatch: { title: "An update is needed", command: true },
-  unavailable: { title: "Towline is not answering", button: "Try again" },
+  unavailable: { title: "Towline is not available", button: "Try again" },
   stopped: { title: "Towline is stopped", text: "Unfinished downloads go on when it starts.", button: "Start Towline" },
 };
 

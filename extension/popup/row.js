@@ -114,7 +114,10 @@ export class Row {
 
 /** @param {ItemView} item */
 function bytesOf({ status, bytes_done, bytes_total }) {
-  if (bytes_total && status !== "completed") return `${sizeParts(bytes_done, bytes_total)[0]} of ${size(bytes_total)}`;
+  if (bytes_total && status !== "completed") {
+    const [figure, unit] = sizeParts(bytes_done);
+    return `${unit === sizeParts(bytes_total)[1] ? figure : size(bytes_done)} of ${size(bytes_total)}`;
+  }
   return bytes_done || status === "completed" ? size(bytes_done) : "";
 }
 

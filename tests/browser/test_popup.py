@@ -77,6 +77,10 @@ def test_paste_retry_open_and_remove(new_browser, site, folder, tmp_path, monkey
     file = site.serve("late.bin", SIZE)
     press(browser, "[data-op=retry]")
     assert_towline_got(browser, folder, file)
+    browser.show_popup()
+    browser.driver.find_element("id", "links").clear()
+    paste(browser, file.url)
+    wait_for(lambda: "Already" in text_of(browser, "#problem"))
     press(browser, "[data-op=open]")
     press(browser, "[data-op=reveal]")
     opened = tmp_path / "opened"
@@ -84,7 +88,6 @@ def test_paste_retry_open_and_remove(new_browser, site, folder, tmp_path, monkey
     press(browser, "[data-op=remove]")
     wait_for(lambda: text_of(browser, "#message-title") == "No downloads yet")
 
-    browser.driver.find_element("id", "links").clear()
     paste(browser, site.serve("unfinished.bin", 64 * MIB, Throttle()).url)
     wait_for(lambda: any("reveal" in row["buttons"] for row in rows(browser)))
     press(browser, "[data-op=remove]")
