@@ -1,7 +1,6 @@
 """Reads the files that people write: settings, lists, exports."""
 
 import json
-import sys
 
 from towline.errors import InvalidInput
 
@@ -15,7 +14,7 @@ def label(path: str) -> str:
 def read_text(path: str, errors: str = "strict") -> str:
     """UTF-8 or UTF-16, with any line ends. `-` is standard input."""
     try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb") as file:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise InvalidInput(f"{label(path)} is over {MAX_BYTES >> 20} MiB")

@@ -63,4 +63,4 @@ if sys.platform == "win32":
             mode, security = pipe_mode | _REJECT_REMOTE_CLIENTS, ctypes.addressof(attributes)
             return create(name, open_mode, mode, instances, out_size, in_size, timeout, security)
 
-        _winapi.CreateNamedPipe = create_restricted  # type: ignore[assignment]
+        _winapi.CreateNamedPipe = create_restricted

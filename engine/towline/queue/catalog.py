@@ -30,6 +30,8 @@ class Catalog:
         self.on_new_status: Callable[[Item], None] = lambda item: None
         self.last_package_id = self.last_item_id = 0
         self._shares: dict[int, Share] = {}
+        self._succeeded: set[Package] = set()
+        """Their secrets are erased, so clearing one item by item need not look at the others each time."""
         self._saver: Saver | None = None
 
     async def load(self) -> None:
@@ -69,6 +71,7 @@ class Catalog:
         if package.id not in self.packages:
             self.packages[package.id] = package
             self.package_changed(package)
+        self._succeeded.discard(package)
         self._index(item)
         self.changed(item)
 
@@ -103,6 +106,8 @@ class Catalog:
             if not self.by_link[item.link_hash]:
                 del self.by_link[item.link_hash]
             self._erase_secrets()
+        if status is not Status.REMOVED:
+            self._succeeded.discard(self.packages[item.package_id])
         if status is not old:
             self.on_new_status(item)
         self.changed(item)
@@ -125,19 +130,29 @@ class Catalog:
             self.changed(item)
             self.package_changed(old)
             self._wind_up(old)
+            if item.status is Status.COMPLETED:
+                self._wind_up(package)
+                if package in self._succeeded:
+                    self._strip(item)
+            else:
+                self._succeeded.discard(package)
 
     def _wind_up(self, package: Package) -> None:
         members = self.members[package.id]
         if not members:
             del self.packages[package.id], self.members[package.id], self.package_sums[package.id]
+            self._succeeded.discard(package)
             self.package_changed(package)
-        elif self.package_sums[package.id].counts[Status.COMPLETED] == len(members):
-            for item in [item for item in members if not item.secrets_erased]:
-                item.secrets_erased = True
-                if item.link != (bare := item.link.without_secrets()):
-                    item.link = bare
-                    self._erase_secrets()
-                    self.changed(item)
+        elif self.package_sums[package.id].counts[Status.COMPLETED] == len(members) and package not in self._succeeded:
+            self._succeeded.add(package)
+            for item in members:
+                self._strip(item)
+
+    def _strip(self, item: Item) -> None:
+        if item.link != (bare := item.link.without_secrets()):
+            item.link = bare
+            self._erase_secrets()
+            self.changed(item)
 
     def _erase_secrets(self) -> None:
         if self._saver:

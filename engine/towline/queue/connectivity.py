@@ -11,7 +11,7 @@ from towline.queue.clock import Clock
 
 # Notices come in bursts: link, address, routes.
 _SETTLE_SECONDS = 0.1
-_PORTAL_SECONDS = 120
+PORTAL_SECONDS = 120
 _PORTAL_HOSTS = 3
 
 log = logging.getLogger(__name__)
@@ -85,9 +85,9 @@ class Connectivity:
     def suspects_portal(self, origin: str) -> bool:
         """Take note that this host's certificate was refused, and say if a captive portal is the likely cause."""
         now = self._clock.now()
-        recent = {host: at for host, at in self._refused_certificates.items() if now - at < _PORTAL_SECONDS}
+        recent = {host: at for host, at in self._refused_certificates.items() if now - at < PORTAL_SECONDS}
         self._refused_certificates = recent | {origin: now}
-        just_changed = self._changed_at is not None and now - self._changed_at < _PORTAL_SECONDS
+        just_changed = self._changed_at is not None and now - self._changed_at < PORTAL_SECONDS
         return just_changed or len(self._refused_certificates) >= _PORTAL_HOSTS
 
     def rule_out_portal(self) -> None:

@@ -21,7 +21,6 @@ async def reset(queue: Queue, items: Sequence[Item]) -> None:
         if item.allows("reset") and item.id not in queue.scheduler.attempts:
             _forget_progress(item)
             item.path = item.verified = item.finished_at = item.handoff = None
-            item.secrets_erased = False
             queue.scheduler.enqueue(item)
 
 

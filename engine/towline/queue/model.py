@@ -109,7 +109,6 @@ class Item:
     """Of the link as it was added, to recognise it by."""
     position: float = 0
     """Orders it in its package."""
-    secrets_erased: bool = False
 
     working_name: str | None = None
     bytes_total: int | None = None

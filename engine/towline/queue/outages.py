@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+from collections import deque
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from towline.errors import ErrorKind
 from towline.links import origin_of
 from towline.queue.attempts import Attempt, Context
-from towline.queue.connectivity import is_local
+from towline.queue.connectivity import PORTAL_SECONDS, is_local
 from towline.queue.model import Item
 from towline.queue.status import Status
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 PROBE_SECONDS = 180
 _PROBES_AT_ONCE = 8
+_REMEMBERED_REFUSALS = 10_000
 # After a change of network, a connection that stays silent this long probably went with the old one.
 _SILENCE_SECONDS = 1.0
 _OFFLINE = "This machine is offline. Waiting for the network to come back."
@@ -35,6 +37,7 @@ class Outages:
         self._unreachable: dict[str, tuple[str | None, str | None]] = {}
         """By origin, the error and its kind. Items for it need not find out for themselves."""
         self._behind_portal: set[str] = set()
+        self._refused: deque[tuple[float, Item]] = deque(maxlen=_REMEMBERED_REFUSALS)
         self._timer: asyncio.Handle | None = None
         self._silence_timer: asyncio.Handle | None = None
         self._probing: asyncio.Task[None] | None = None
@@ -52,12 +55,24 @@ class Outages:
 
     def attempt_failed(self, attempt: Attempt) -> None:
         item = attempt.item
+        if item.status is Status.FAILED and item.error_kind == ErrorKind.TLS_FAILURE:
+            self._refused.append((self._context.clock.now(), item))
+        if item.status is not Status.WAITING_NETWORK:
+            return
         if item.error_kind == ErrorKind.TLS_FAILURE:
             self._behind_portal.add(item.origin)
+            self._reopen_refused()
         # Where some server answered, it may be only this link's redirect that leads nowhere.
         elif not attempt.transfer.source.reached:
             self._unreachable[item.origin] = item.error, item.error_kind
         self._enter(item)
+
+    def _reopen_refused(self) -> None:
+        """The first hosts failed before the portal could be told from a bad certificate."""
+        for moment, item in self._refused:
+            if item.status is Status.FAILED and self._context.clock.now() - moment < PORTAL_SECONDS:
+                self._start_afresh(item)
+        self._refused.clear()
 
     def attempt_answered(self, item: Item) -> None:
         self._wake(item.origin)

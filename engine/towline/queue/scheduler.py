@@ -197,7 +197,7 @@ class Scheduler:
             self.on_quick_file(item)
         if item.status in (Status.COMPLETED, Status.FAILED):
             self.let_through.discard(item)
-        if decision and item.status is Status.WAITING_NETWORK:
+        if decision:
             self.outages.attempt_failed(attempt)
         if decision and decision.action is Action.RETRY and Also.HOLD_HOST in decision.also and item.retry_at:
             now = self._clock.now()

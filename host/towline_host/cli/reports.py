@@ -46,7 +46,7 @@ def status(arguments: argparse.Namespace) -> int:
         return OK
     figures, limit = overview["figures"], overview["speed_limit"]
     lines = {
-        "Queue": wording.hold_up(overview) or "running",
+        "Queue": overview["mode"],
         "Downloads": wording.statuses(figures["counts"]),
         "Speed": wording.pace(figures),
         "Limit": limit and f"{format_size(limit)}/s",
@@ -57,6 +57,8 @@ def status(arguments: argparse.Namespace) -> int:
     for title, text in lines.items():
         if text:
             print(f"{title:<10} {text}")
+    if reason := wording.hold_up(overview):
+        print(reason)
     return OK
 
 

@@ -61,15 +61,18 @@ class LiveSettings:
         watchfiles = await asyncio.to_thread(importlib.import_module, "watchfiles")
         try:
             await asyncio.to_thread(self._path.parent.mkdir, 0o700, parents=True, exist_ok=True)
-            await self.reload()
+            paths = {self._path, await asyncio.to_thread(self._path.resolve)}  # It may be a link to the real file.
+            # This runs once the watch stands, so no edit slips in between.
+            catching_up = asyncio.create_task(self.reload())
             async for _ in watchfiles.awatch(
-                self._path.parent,
-                watch_filter=lambda _, path: Path(path).name == self._path.name,
+                *{path.parent for path in paths},
+                watch_filter=lambda _, changed: any(Path(changed).name == path.name for path in paths),
                 recursive=False,
                 step=_WATCH_STEP_MS,
                 debounce=_WATCH_STEP_MS,
                 stop_event=stop,
             ):
                 await self.reload()
+            await catching_up
         except (OSError, RuntimeError) as error:
             log.warning("the settings file is not being watched: %s", error)

@@ -41,5 +41,6 @@ def start(state: Path) -> None:
     atexit.register(writer.stop)
     logging.root.addHandler(logging.handlers.QueueHandler(records))
     logging.root.setLevel(logging.INFO)
-    logging.getLogger("watchfiles").setLevel(logging.WARNING)
+    for talkative in ("watchfiles", "wakepy"):
+        logging.getLogger(talkative).setLevel(logging.WARNING)
     sys.excepthook = lambda kind, error, trace: logging.critical("the daemon failed", exc_info=(kind, error, trace))

@@ -57,10 +57,10 @@ class WatchFolder:
 
     async def _watch(self) -> None:
         watchfiles = await asyncio.to_thread(importlib.import_module, "watchfiles")
-        self._scope.watch_problem = None
-        self._changed.set()
-        # A look now and then, for shares that send no notices and for a folder that was replaced.
         identity = (await asyncio.to_thread(self.folder.stat)).st_ino
+        self._scope.watch_problem = None
+        self._changed.set()  # Nothing is awaited from here until the watch stands, so no list slips in between.
+        # The timeout gives a look now and then, for shares that send no notices and a folder that was replaced.
         async for _ in watchfiles.awatch(
             self.folder,
             watch_filter=None,

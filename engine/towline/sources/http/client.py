@@ -139,6 +139,7 @@ def _connector(socks: str | None, sockets: aiohttp.SocketFactoryType | None) -> 
 
 
 def _system_trust() -> ssl.SSLContext:
+    context: ssl.SSLContext
     if sys.platform == "linux":
         # OpenSSL's store is the system's. truststore would load it anew for every connection.
         context = ssl.create_default_context()
