@@ -25,6 +25,7 @@ TEST_TOOLS = {
     "microsocks": "microsocks",
     "tinyproxy": "tinyproxy-bin",
     "ip": "iproute2",
+    "Xvfb": "xvfb",
 }
 BENCH_TOOLS = TEST_TOOLS | {"aria2c": "aria2", "axel": "axel", "curl": "curl"}
 

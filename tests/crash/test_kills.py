@@ -143,6 +143,15 @@ async def test_the_daemon_killed_around_the_rename_ends_with_one_file(where, mom
     assert file.content.is_in(folder / "a.bin")
 
 
+@pytest.mark.parametrize(("where", "moment"), [("os.link", "before"), ("os.link", "after")])
+async def test_get_killed_while_saving_a_small_file_ends_with_one(where, moment, origin, folder):
+    file = origin.serve("a.bin", 1000)
+    process = await start(sys.executable, "-c", DYING, where, moment, "towline_host", "get", file.url, "-d", folder)
+    assert await process.wait() == -signal.SIGKILL
+    await towline("get", file.url, "-d", folder)
+    assert names(folder) == ["a.bin"] and file.content.is_in(folder / "a.bin")
+
+
 async def test_the_same_get_again_skips_what_is_done(origin, folder):
     quick, slow = origin.serve("quick.bin", 1000), origin.serve("slow.bin", 32 * MIB, f.rate(100 * KIB))
     command = ["get", quick.url, slow.url, "-d", folder]

@@ -74,6 +74,34 @@ async def test_a_dead_link_waits_for_a_fresh_one_and_keeps_the_bytes(origin, new
     assert signer.file.bytes_sent < 10 * MIB
 
 
+@pytest.mark.parametrize("framing", [f.headers({}), f.chunked], ids=["length", "chunked"])
+async def test_a_short_message_is_not_taken_for_a_new_version(framing, origin, new_queue, folder):
+    file, queue = origin.serve("a.dat", 8 * MIB, f.rate(512 * KIB)), await new_queue()
+    item = await fetch_some(queue, file.url, folder, MIB)
+    file.faults[:] = [f.answer(200, b"Link expired", {"Content-Type": "text/plain"}), framing]
+    queue.resume(item)
+    await queue.drained()
+    assert (item.status, item.error_kind) == ("waiting_link", "not_a_file") and item.bytes_held >= MIB
+
+
+async def test_a_login_page_does_not_replace_the_address_that_worked(origin, new_queue, folder):
+    origin.serve("login", f.PAGE, f.headers({"Content-Type": "text/html"}))
+    file, queue = origin.serve("cdn/a.bin", 8 * MIB, f.rate(512 * KIB)), await new_queue()
+    link = origin.serve("a.bin", 0, f.redirect(file.url), f.after(1, f.redirect("/login")))
+    item = await fetch_some(queue, link.url, folder, MIB)
+    file.faults[:] = [f.on([len(file.exchanges) + 1], f.answer(500))]
+    queue.resume(item)
+    await queue.drained()
+    assert_whole(item, file.content, folder)
+
+
+async def test_a_missing_file_is_asked_for_again_only_behind_a_redirect(origin, fetch):
+    gone = origin.serve("gone", 0, f.answer(404))
+    assert (await fetch(gone.url)).error_kind == "not_found" and len(gone.exchanges) == 1
+    assert (await fetch(origin.serve("a", 0, f.redirect(gone.url)).url)).error_kind == "not_found"
+    assert len(gone.exchanges) == 3
+
+
 async def test_get_with_a_freshly_signed_link_takes_up_the_bytes(origin, new_queue, fetch, folder):
     signer = Signer(origin, 8 * MIB, f.answer(403), f.rate(512 * KIB))
     await fetch_some(await new_queue(), signer.file.url + "?token=0", folder, 4 * MIB)

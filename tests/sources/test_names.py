@@ -50,6 +50,7 @@ def test_reported_headers(header, name):
         ("a%20b%C3%A4.zip?x=1", "a bä.zip"),
         ("..%2F..%2Fup.bin", "up.bin"),
         ("dir/", "download"),
+        ("a.part.towline", "a.part_towline"),
         ("nul.txt", "nul_.txt"),
     ],
 )

@@ -20,15 +20,16 @@ SIZE = 8 * MIB
 SLOW = f.rate(512 * KIB)
 
 
-async def test_nothing_is_overwritten(origin, fetch, folder, tmp_path):
+@pytest.mark.parametrize("size", [1000, MIB])
+async def test_nothing_is_overwritten(size, origin, fetch, folder, tmp_path):
     theirs = {"a.tar.gz": b"mine", "a (1).tar.gz.part": b"another program's"}
     for name, data in theirs.items():
         (folder / name).write_bytes(data)
     (folder / "a (2).tar.gz.part").symlink_to(tmp_path / "outside")
-    file = origin.serve("a.tar.gz", 1000)
+    file = origin.serve("a.tar.gz", size)
     item = await fetch(file.url)
     assert_whole(item, file.content)
-    assert item.name == "a (3).tar.gz"
+    assert item.name in ("a (1).tar.gz", "a (3).tar.gz")
     assert {name: (folder / name).read_bytes() for name in theirs} == theirs
     assert not (tmp_path / "outside").exists()
 
@@ -197,6 +198,7 @@ async def test_a_vanished_folder_is_waited_for_and_never_made_again(origin, new_
         clock.advance(2)
         await until(lambda due=due: item.retry_at != due)
     await until(lambda: item.status == "waiting_retry" and not queue.scheduler.attempts)
+    assert item.bytes_held and len(file.exchanges) < 20
     (tmp_path / "unplugged").rename(folder)
     file.faults[:] = [f.rate(4 * MIB)]
     file.exchanges.clear()
@@ -220,11 +222,14 @@ async def test_without_sparse_files_writes_stay_near_the_end(origin, fetch, fold
     assert origin.most_at_once > 1 and max(leaps) <= 16 * MIB
 
 
-async def test_without_hard_links_the_rename_still_replaces_nothing(folder, monkeypatch):
+async def test_without_hard_links_the_rename_still_replaces_nothing(origin, fetch, folder, monkeypatch):
     def no_links(*_):
         raise PermissionError(errno.EPERM, "Operation not permitted")
 
     monkeypatch.setattr(os, "link", no_links)
+    small = origin.serve("small.bin", 1000)
+    assert_whole(await fetch(small.url), small.content, folder)
+    (folder / "small.bin").unlink()
     for name in "ab":
         (folder / name).write_text(name)
     with pytest.raises(FileExistsError):

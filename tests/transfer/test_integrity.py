@@ -89,6 +89,7 @@ HTML = {"Content-Type": "text/html; charset=utf-8"}
         ("a.zip", b"\xef\xbb\xbf\r\n  <HTML><body>no</body>", {}),
         ("a.iso", b"Too many downloads, come back later", HTML),
         ("a.mp4", b'{"error": "expired"}', {"Content-Type": "application/json"}),
+        ("a.zip", b"Link expired", {"Content-Type": "text/plain"}),
         ("a.csv", f.PAGE, HTML),
         ("download.php", b"<script>location = '/login'</script>", HTML),
         ("share/123", f.PAGE, HTML),

@@ -43,6 +43,8 @@ class Reply(ABC):
     """The server answered with a range, so it understands them."""
     ranges: bool
     """The server answered with a range or says that it would."""
+    address: str
+    """Where it came from, after any redirects."""
     name: str | None = None
     """The file name that the server states."""
     content_type: str = ""
@@ -76,15 +78,16 @@ class Reply(ABC):
 
     async def peek(self, size: int) -> bytes:
         """The next bytes, fewer only where the body ends, without consuming them."""
-        view = memoryview(bytearray(size if self.end is None else min(size, self.end - self.position)))
-        while len(self._peeked) < len(view) and (count := await self._receive(view[len(self._peeked) :])):
-            self._peeked += view[len(self._peeked) :][:count]
+        size = size if self.end is None else min(size, self.end - self.position)
+        view = memoryview(bytearray(max(0, size - len(self._peeked))))
+        while view and (count := await self._receive(view)):
+            self._peeked, view = self._peeked + view[:count], view[count:]
         return self._peeked[:size]
 
 
 class Source(Protocol):
     link: Link
-    """Updated as redirects are followed."""
+    """It remembers the address that was last settled on."""
     reached: bool
     """Some server has answered."""
 
@@ -93,6 +96,9 @@ class Source(Protocol):
         """The link leads elsewhere, so following it anew may give a fresh address."""
 
     def origin(self, *, refresh: bool) -> str: ...
+
+    def settle_on(self, reply: Reply) -> None:
+        """The reply was the file, so further requests go straight to its address."""
 
     async def open(self, wanted: Range | None, slot: Slot, *, refresh: bool) -> Reply:
         """Ask for a range, or with None for the whole file. The reply takes the slot over."""

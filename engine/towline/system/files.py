@@ -147,7 +147,7 @@ else:
         """Left to the system."""
 
 
-def mark_as_downloaded(path: Path) -> None:
+def mark_as_downloaded(path: Path | str) -> None:
     """Set the mark that makes Windows and macOS check a file before it runs. It names no URL."""
     if sys.platform == "win32":
         with contextlib.suppress(OSError):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from towline.errors import DownloadError, ErrorKind
 from towline.links import host_of
@@ -10,7 +10,7 @@ from towline.sources.base import Identity, Range, Reply, Source
 from towline.transfer.hosts import HostSlot, Seat
 from towline.transfer.identity import file_changed, may_join
 from towline.transfer.pace import Meter, Pace, Pacer
-from towline.transfer.pages import is_page_among_ranges, page_error
+from towline.transfer.pages import is_message_instead, is_page_among_ranges, page_error
 from towline.transfer.planner import UNBOUNDED, Lane, Plan
 from towline.transfer.probe import wrong_range
 from towline.transfer.ratelimit import RateLimit
@@ -66,6 +66,7 @@ class Connection:
         wanted = Range(max(0, lane.start - OVERLAP), None if self.reaches_the_end and not bounded else lane.limit)
         reply = self.reply = await work.source.open(wanted, self.slot, refresh=self.ticket.refresh)
         await self._check(reply, wanted)
+        work.source.settle_on(reply)
         work.pacer.answered(self.pace, time.monotonic())
         await self.jump()
         if work.plan.size == UNBOUNDED:
@@ -76,7 +77,7 @@ class Connection:
 
     async def _check(self, reply: Reply, wanted: Range) -> None:
         work = self.work
-        if await is_page_among_ranges(reply, work.content_type):
+        if await is_page_among_ranges(reply, work.content_type) or await is_message_instead(reply, work.identity.size):
             raise page_error()
         unlabelled_range = not reply.partial and reply.end == (wanted.end or work.plan.size) - wanted.start
         same = may_join(work.identity, reply.identity, checksum_known=work.checksum_known)
@@ -91,6 +92,7 @@ class Connection:
     def _learn_size(self, reply: Reply) -> None:
         if reply.identity.size is not None:
             self.work.plan.set_size(reply.identity.size)
+            self.work.identity = replace(self.work.identity, size=reply.identity.size)
         elif reply.end == self.lane.start:
             # Asked for everything from here on, the server had only the overlap.
             self.work.plan.set_size(reply.end)

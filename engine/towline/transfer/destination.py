@@ -11,7 +11,9 @@ from towline.errors import DownloadError, ErrorKind
 from towline.sources.base import Identity
 from towline.system import files
 from towline.transfer import checkpoint as checkpoints
+from towline.transfer import smallfile
 from towline.transfer.checkpoint import Checkpoint, Finished
+from towline.transfer.folder import SMALL_PART, Folder
 from towline.transfer.identity import vouched_for
 from towline.transfer.names import MAX_NAME_BYTES, numbered
 from towline.transfer.partfile import PartFile
@@ -20,27 +22,6 @@ _PART_SUFFIX = ".part"
 _CORRUPT_SUFFIX = ".corrupt"
 # Leaves room for the checkpoint's suffixes. The finished file gets its full name.
 _WORKING_NAME_BYTES = 230
-_LOOKED_AT_EACH_TIME = 16
-
-
-class Folder:
-    """What downloads into one folder share, so that a thousand of them do not each search it."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.unfinished: dict[str, str] = {}
-        """Working names by link, as found on disk."""
-        self._last_numbers: dict[str, int] = {}
-        with contextlib.suppress(PermissionError):
-            for name in os.listdir(path):
-                if name.endswith(checkpoints.SUFFIX) and (found := checkpoints.load(path / name)):
-                    self.unfinished[found.link] = name.removesuffix(checkpoints.SUFFIX)
-
-    def numbers(self, name: str) -> Iterator[int]:
-        yield from range(_LOOKED_AT_EACH_TIME)
-        for number in itertools.count(self._last_numbers.get(name, _LOOKED_AT_EACH_TIME)):
-            self._last_numbers[name] = number
-            yield number
 
 
 def checkpoint_path(target: Path) -> Path:
@@ -53,6 +34,9 @@ def part_path(target: Path) -> Path:
 
 def clean_up(target: Path, link: str) -> None:
     """Remove the part file and checkpoint at a working name, unless they are another download's or in use."""
+    if SMALL_PART.fullmatch(target.name):
+        target.unlink(missing_ok=True)
+        return
     found = checkpoints.load(checkpoint_path(target))
     if found is None or found.link != link:
         return
@@ -74,19 +58,27 @@ class Destination:
         self.checkpoint = Checkpoint(link, place)
         self.claimed = False
         self.finished: Finished | None = None
-        self._folder = folder
+        self.folder = folder
 
     def reopen(self, name: str) -> None:
         """Take up this link's earlier work under a working name, if it is there."""
-        target = self._folder.path / name
-        found = checkpoints.load(checkpoint_path(target))
-        if found and found.link == self.checkpoint.link:
+        target = self.folder.path / name
+        if SMALL_PART.fullmatch(name):
+            self.target, self.finished = target, smallfile.recover(target)
+        elif (found := checkpoints.load(checkpoint_path(target))) and found.link == self.checkpoint.link:
             self._take(target, None)
+        else:
+            os.stat(self.folder.path)  # A vanished folder is not a lost checkpoint.
+
+    def save_small(self, name: str, data: bytes, verified: str | None) -> None:
+        """Finish without a part file, if that works here."""
+        if finished := smallfile.save(self.folder, self.checkpoint.link, name, data, verified):
+            self.target, self.finished = self.folder.path / smallfile.hidden_name(self.checkpoint.link), finished
 
     def claim(self, name: str, adoptable: Identity | None) -> None:
         """Take the first free working name. `adoptable` allows taking over the same file from an expired link."""
-        for number in self._folder.numbers(name):
-            if self._take(self._folder.path / numbered(name, number, _WORKING_NAME_BYTES), adoptable):
+        for number in self.folder.numbers(name):
+            if self._take(self.folder.path / numbered(name, number, _WORKING_NAME_BYTES), adoptable):
                 return
 
     def _take(self, target: Path, adoptable: Identity | None) -> bool:
@@ -135,7 +127,7 @@ class Destination:
 
     def _is_there(self, finished: Finished) -> bool:
         try:
-            stat = os.stat(self._folder.path / finished.name)
+            stat = os.stat(self.folder.path / finished.name)
         except FileNotFoundError:
             return False
         return (stat.st_size, stat.st_mtime_ns) == (finished.size, finished.modified_ns)
@@ -156,7 +148,7 @@ class Destination:
     def rewrite(self, checkpoint: Checkpoint) -> None:
         """Save one that claims less than the last, which a power cut must not bring back."""
         self.save(checkpoint)
-        files.flush_folder(self._folder.path)
+        files.flush_folder(self.folder.path)
 
     def forget_bytes(self) -> None:
         if self.checkpoint.held:
@@ -175,7 +167,7 @@ class Destination:
             finished = Finished(path.name, size, modified_ns, verified)
             checkpoints.note_finished(checkpoint_path(self.target), finished)
             if self._rename_to(path):
-                files.flush_folder(self._folder.path)
+                files.flush_folder(self.folder.path)
                 self.finished = finished
                 return
 
@@ -186,10 +178,10 @@ class Destination:
         return next(path for path in self._free_names(name, _CORRUPT_SUFFIX) if self._rename_to(path))
 
     def _free_names(self, name: str, suffix: str) -> Iterator[Path]:
-        usual = (numbered(name, number, MAX_NAME_BYTES - len(suffix)) for number in self._folder.numbers(name))
+        usual = (numbered(name, number, MAX_NAME_BYTES - len(suffix)) for number in self.folder.numbers(name))
         own = [self.target.name] if not suffix and len(name.encode()) < _WORKING_NAME_BYTES - 10 else []
         for candidate in itertools.chain([next(usual)], own, usual):
-            path = self._folder.path / (candidate + suffix)
+            path = self.folder.path / (candidate + suffix)
             reserved = path != self.target and os.path.lexists(checkpoint_path(path))
             if not reserved and not os.path.lexists(path):
                 yield path

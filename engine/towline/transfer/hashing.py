@@ -18,6 +18,10 @@ def expected_checksum(given: Checksum | None, identity: Identity) -> Checksum | 
     return Checksum(algorithm, identity.digests[algorithm])
 
 
+def checksum_of(data: bytes, algorithm: str) -> Checksum:
+    return Checksum(algorithm, hashlib.new(algorithm, data, usedforsecurity=False).hexdigest())
+
+
 class Hasher:
     def __init__(self, path: Path, algorithm: str) -> None:
         self.position = 0

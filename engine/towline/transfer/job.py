@@ -10,7 +10,7 @@ from towline.checksums import Checksum
 from towline.errors import disk_error
 from towline.options import MAX_CONNECTIONS_PER_HOST, Options
 from towline.sources.base import Reply
-from towline.transfer.destination import Folder
+from towline.transfer.folder import Folder
 from towline.transfer.hosts import Hosts
 from towline.transfer.ratelimit import RateLimit
 from towline.transfer.writer import Buffers
@@ -68,11 +68,13 @@ class Commons:
         self.speed_limit.rate = options.speed_limit
 
     async def folder(self, path: Path) -> Folder:
-        if path not in self._folders:
-            if len(self._folders) >= _REMEMBERED_FOLDERS:
-                del self._folders[next(iter(self._folders))]
-            try:
-                self._folders[path] = await asyncio.to_thread(Folder, path)
-            except OSError as error:
-                raise disk_error(error, path) from error
-        return self._folders[path]
+        """It raises where nothing can be saved, before a request could use up a one-time link."""
+        try:
+            folder = self._folders.get(path) or await asyncio.to_thread(Folder, path)
+            await folder.check()
+        except OSError as error:
+            self._folders.pop(path, None)
+            raise disk_error(error, path) from error
+        if len(self._folders) >= _REMEMBERED_FOLDERS:
+            del self._folders[next(iter(self._folders))]
+        return self._folders.setdefault(path, folder)

@@ -85,6 +85,11 @@ class Keeper:
         await self._save(self._destination.rewrite if bad else self._destination.save)
 
     async def _save(self, store: Callable[[Checkpoint], None]) -> None:
+        if saving := self.start_saving(store):
+            await asyncio.shield(saving)
+            self._on_saved()
+
+    def start_saving(self, store: Callable[[Checkpoint], None] | None = None) -> asyncio.Future[None] | None:
         work, destination = self._work, self._destination
         # Taken before the flush, so that it claims nothing written during it.
         held = Spans(work.writer.written)
@@ -96,7 +101,7 @@ class Keeper:
             seams=[replace(seam, matched=False) for seam in work.seams if held.covers(seam.end, seam.end + 1)],
         )
         if checkpoint == destination.checkpoint:
-            return
+            return None
 
         def flush_and_store() -> None:
             try:
@@ -105,11 +110,10 @@ class Keeper:
                 # The system reports a lost write once. A second flush would succeed without those bytes.
                 self._flush_failed = True
                 raise
-            store(checkpoint)
+            (store or destination.save)(checkpoint)
 
         self._saving = self._flusher.run(flush_and_store)
-        await asyncio.shield(self._saving)
-        self._on_saved()
+        return self._saving
 
     async def idle(self) -> DownloadError | None:
         """Wait for a checkpoint that is being saved, and return its failure."""

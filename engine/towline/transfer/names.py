@@ -11,17 +11,19 @@ FALLBACK_NAME = "download"
 # Controls, lone surrogates, and the marks that can make "exe.txt" of "txt.exe".
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 _SUFFIX = re.compile(r"(\.tar|\.part\d+|\.7z|\.zip)?\.\w{1,12}$", re.IGNORECASE)
+# A server must not be able to plant one.
+_LIKE_A_CHECKPOINT = re.compile(r"\.(towline(\.new)?)$", re.IGNORECASE)
 _ORDINARY = re.compile(r"(?!(?i:con|prn|aux|nul|com|lpt|clock))\w([\w .()-]{0,200}\w)?", re.ASCII)
 
 
 def safe_name(name: str) -> str:
-    if _ORDINARY.fullmatch(name):
+    if _ORDINARY.fullmatch(name) and not _LIKE_A_CHECKPOINT.search(name):
         return name
     name = _INVISIBLE.sub("", re.split(r"[/\\]", name.rstrip("/\\"))[-1])
     # A leading dot would hide the file, or make it a program's settings.
     name = fitted(unicodedata.normalize("NFC", name).strip(" ."), MAX_NAME_BYTES - 1)
     name = sanitize_filename(name, "_", platform="universal", fs_encoding="utf-8").strip(" .")
-    return fitted(name, MAX_NAME_BYTES) or FALLBACK_NAME
+    return _LIKE_A_CHECKPOINT.sub(r"_\1", fitted(name, MAX_NAME_BYTES)) or FALLBACK_NAME
 
 
 def fitted(name: str, max_bytes: int, mark: str = "") -> str:

@@ -19,7 +19,7 @@ _LEAD_IN = rb"(?:\xef\xbb\xbf)?\s*"
 _DOCUMENT = re.compile(_LEAD_IN + rb"(?:<\?xml[^>]*>\s*)?<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
 _MARKUP = re.compile(_LEAD_IN + rb"(<[!?a-z]|$)", re.IGNORECASE)
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_MESSAGE_TYPES = (*HTML_TYPES, "application/json", "application/xml", "text/xml")
+_MESSAGE_TYPES = (*HTML_TYPES, "application/json", "application/xml", "text/xml", "text/plain", "")
 _MESSAGE_SIZE = 16 * KIB
 
 
@@ -46,7 +46,21 @@ async def is_page(reply: Reply, expected_name: str) -> bool:
         return False
     if _DOCUMENT.match(first) or (labelled_html and _MARKUP.match(first)):
         return True
-    return bool(binary_expected) and reply.content_type in _MESSAGE_TYPES and (size or 0) < _MESSAGE_SIZE
+    may_be_anything = not reply.content_type or (
+        reply.content_type == "text/plain" and expected_name.lower().endswith((".bin", ".img"))
+    )
+    return bool(binary_expected) and not may_be_anything and await _is_short_message(reply)
+
+
+async def _is_short_message(reply: Reply) -> bool:
+    if reply.content_type not in _MESSAGE_TYPES or (reply.identity.size or 0) >= _MESSAGE_SIZE:
+        return False
+    return len(await reply.peek(_MESSAGE_SIZE)) < _MESSAGE_SIZE
+
+
+async def is_message_instead(reply: Reply, known_size: int | None) -> bool:
+    """A few words, such as "link expired", where a large file was. That is no new version of it."""
+    return not reply.partial and (known_size or 0) > 4 * _MESSAGE_SIZE and await _is_short_message(reply)
 
 
 async def is_page_among_ranges(reply: Reply, file_type: str) -> bool:

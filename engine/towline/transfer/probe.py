@@ -36,7 +36,7 @@ class Probe:
                 if crowded and wait <= _SHORT_WAIT:
                     refusals += 1
                     await asyncio.sleep(wait)
-                elif self._source.can_refresh and not other_address_tried and _may_be_the_address(error):
+                elif self._source.link.final_url and not other_address_tried and _may_be_the_address(error):
                     self._refresh, other_address_tried = not self._refresh, True
                 elif wanted and (smaller := smaller_range(error, wanted.end)):
                     wanted, self.largest_range = Range(0, smaller), smaller
@@ -70,6 +70,7 @@ class Probe:
                 raise no_answer(self._source) from None
             raise
         self._refresh = False
+        self._source.settle_on(reply)
         return reply
 
     async def peek(self, reply: Reply, size: int) -> bytes:

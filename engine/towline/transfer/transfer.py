@@ -10,20 +10,21 @@ from typing import Any
 
 from towline.checksums import Checksum
 from towline.errors import DownloadError, ErrorKind
-from towline.links import name_in, redact
+from towline.links import name_in, origin_of, redact
 from towline.sources.base import Identity, Range, Reply, Source
+from towline.transfer import smallfile
 from towline.transfer.checkpoint import Finished
 from towline.transfer.connection import Work
 from towline.transfer.destination import Destination
 from towline.transfer.fleet import Fleet
-from towline.transfer.hashing import Hasher, expected_checksum
+from towline.transfer.hashing import Hasher, checksum_of, expected_checksum
 from towline.transfer.hosts import Seat
 from towline.transfer.identity import MISMATCHES_BEFORE_RESTART, file_changed, may_join
 from towline.transfer.job import Commons, Job, Segment
 from towline.transfer.keeper import Keeper
 from towline.transfer.names import safe_name
 from towline.transfer.pace import Pacer
-from towline.transfer.pages import is_page, page_error
+from towline.transfer.pages import is_message_instead, is_page, page_error
 from towline.transfer.planner import UNBOUNDED, Plan
 from towline.transfer.probe import Probe
 from towline.transfer.ratelimit import RateLimit
@@ -36,6 +37,7 @@ _SAMPLE = 16 * KIB
 # A file overwritten in place changes under open connections, with no header to show it.
 _RECHECK_AFTER_SECONDS = 1.5
 _RECHECK_TIMEOUT = 3
+_SMALL_FILE_SECONDS = 0.5
 
 
 def link_key(*parts: str) -> str:
@@ -129,6 +131,8 @@ class Transfer:
         reply = await probe.open(None if plain else Range(0, _SAMPLE if resuming else None), self._refuse_page)
         try:
             self.name = safe_name(self._name_for(reply))
+            if await self._save_if_small(destination, reply):
+                return
             resuming = resuming or not await self._disk.run(self._claim, destination, reply)
             if destination.finished:
                 return
@@ -142,11 +146,43 @@ class Transfer:
             if resuming or destination.checkpoint.identity != reply.identity:
                 await self._disk.run(self._reserve, destination, identity)
             self._size = identity.size
-            if job.on_answer:
-                await job.on_answer(reply)
+            await self._announce(reply)
             await self._fetch(destination, seat, probe, reply, identity, resuming)
         finally:
             reply.close()
+
+    async def _save_if_small(self, destination: Destination, reply: Reply) -> bool:
+        size, expected = reply.identity.size, expected_checksum(self.job.checksum, reply.identity)
+        plain = not (destination.claimed or self.limit.slice)
+        if not plain or size is None or size > smallfile.MAX_SIZE or reply.end != size:
+            return False
+        try:
+            async with asyncio.timeout(_SMALL_FILE_SECONDS):
+                data = await reply.peek(size)
+        except (TimeoutError, DownloadError):
+            return False  # The reply keeps what has arrived.
+        if len(data) < size or (expected and expected != checksum_of(data, expected.algorithm)):
+            return False
+        await self._announce(reply)
+        assert self.name
+        folder, verified = destination.folder, self._verified(expected)
+        loop = asyncio.get_running_loop()
+        saving = loop.run_in_executor(folder.small_file_threads, destination.save_small, self.name, data, verified)
+        try:
+            await asyncio.shield(saving)
+        finally:
+            # Even when cancelled: the file may have its name by now.
+            await saving
+            await folder.flushed()
+        return destination.finished is not None
+
+    async def _announce(self, reply: Reply) -> None:
+        on_answer, self.job.on_answer = self.job.on_answer, None
+        if on_answer:
+            await on_answer(reply)
+
+    def _verified(self, expected: Checksum | None) -> str | None:
+        return f"{expected.algorithm}, {'as given' if self.job.checksum else 'from the server'}" if expected else None
 
     def _name_for(self, reply: Reply) -> str:
         link = self.source.link
@@ -158,9 +194,12 @@ class Transfer:
     async def _refuse_page(self, reply: Reply) -> None:
         link = self.source.link
         # Not the final URL's name: that is login.html when the link leads to a login.
-        asked_for = name_in(link.url) or ("" if link.final_url else "index.html")
+        asked_for = name_in(link.url) or (
+            "index.html" if origin_of(reply.address) == origin_of(link.url) and not name_in(reply.address) else ""
+        )
         stated = reply.name or (asked_for if "." in asked_for else "")
-        if await is_page(reply, self.job.name or stated):
+        known_size = self._destination.checkpoint.identity.size if self._destination else None
+        if await is_page(reply, self.job.name or stated) or await is_message_instead(reply, known_size):
             raise page_error()
 
     def _claim(self, destination: Destination, reply: Reply) -> bool:
@@ -239,7 +278,7 @@ class Transfer:
                     job.on_change()
                     await keeper.hash_written(hasher)
                 elif ranges and (fleet.doubted or time.monotonic() - began > _RECHECK_AFTER_SECONDS):
-                    await self._recheck(probe, destination, work)
+                    await self._recheck_while_flushing(probe, destination, work, keeper)
             except BaseException as error:
                 await self._keep_bytes(keeper, destination, error)
                 raise
@@ -265,6 +304,12 @@ class Transfer:
                 task.add_done_callback(lambda _, chore=chore: chore.close())  # type: ignore[misc]
         await keeper.check_seams()
         if error := self._work.writer.error or await keeper.idle():
+            raise error
+
+    async def _recheck_while_flushing(self, probe: Probe, destination: Destination, work: Work, keeper: Keeper) -> None:
+        keeper.start_saving()
+        await self._recheck(probe, destination, work)
+        if error := await keeper.idle():
             raise error
 
     async def _recheck(self, probe: Probe, destination: Destination, work: Work) -> None:
@@ -307,5 +352,4 @@ class Transfer:
             whose = "given" if self.job.checksum else "stated by the server"
             problem = f"The file's {expected.algorithm} checksum is {hasher.result.value}, not the one {whose}."
             raise DownloadError(ErrorKind.FILE_CORRUPT, f"{problem} This copy is kept as {self.set_aside.name}.")
-        verified = expected and f"{expected.algorithm}, {'as given' if self.job.checksum else 'from the server'}"
-        await self._disk.run(destination.finish, self.name, work.plan.size, verified or None)
+        await self._disk.run(destination.finish, self.name, work.plan.size, self._verified(expected))

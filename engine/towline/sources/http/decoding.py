@@ -74,6 +74,7 @@ class DecodedReply(Reply):
         self.end = None
         self.partial = self.ranges = False
         self.name, self.content_type, self.latency = encoded.name, encoded.content_type, encoded.latency
+        self.address = encoded.address
         self._encoded, self._coding = encoded, coding
         self._new_decoder = _decoder_for(coding, first)
         self._decoder = self._new_decoder()

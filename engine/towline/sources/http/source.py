@@ -28,7 +28,7 @@ _DEFAULT_HEADERS = {"User-Agent": f"Towline/{towline.__version__}", "Accept": "*
 class HttpReply(Reply):
     def __init__(self, wire: Wire, url: str, slot: Slot) -> None:
         head = wire.head
-        self._wire, self._url, self._slot = wire, url, slot
+        self._wire, self.address, self._slot = wire, url, slot
         self.start, self.end, size, self.partial = _extent(head, url)
         self.position = self.start
         self.ranges = self.partial or "bytes" in head.headers.get("Accept-Ranges", "").lower()
@@ -47,7 +47,7 @@ class HttpReply(Reply):
         try:
             return await self._wire.readinto(view)
         except NETWORK_ERRORS as error:
-            raise network_error(error, self._url) from None
+            raise network_error(error, self.address) from None
 
     def close(self) -> None:
         self._slot.release(cut_off=not self._wire.complete)
@@ -76,17 +76,22 @@ def _extent(head: Head, url: str) -> tuple[int, int | None, int | None, bool]:
 class HttpSource:
     def __init__(self, client: HttpClient, link: Link, name: str | None, first_connect_timeout: float) -> None:
         self.link = link
-        self.reached = False
+        self.reached = self._redirected = False
         self._client, self._name, self._first_connect_timeout = client, name, first_connect_timeout
         self._jar: aiohttp.CookieJar | None = None
         self._logins: dict[str, str] = {}
 
     @property
     def can_refresh(self) -> bool:
-        return self.link.final_url is not None
+        return self._redirected or self.link.final_url is not None
 
     def origin(self, *, refresh: bool) -> str:
         return origin_of(self._entry(refresh))
+
+    def settle_on(self, reply: Reply) -> None:
+        final_url = reply.address if reply.address != self.link.url else None
+        if final_url != self.link.final_url:
+            self.link = replace(self.link, final_url=final_url)
 
     def _entry(self, refresh: bool) -> str:
         return self.link.url if refresh else self.link.final_url or self.link.url
@@ -98,7 +103,6 @@ class HttpSource:
                 raise status_error(wire.head, url, redirected=url != self.link.url)
             reply: Reply = HttpReply(wire, url, slot)
             reply.latency = latency
-            self.link = replace(self.link, final_url=url if url != self.link.url else None)
             if reply.identity.coding and reply.start == 0:
                 reply = await self._decode(reply, wire.head, url, wanted)
         except BaseException:
@@ -109,7 +113,8 @@ class HttpSource:
     async def _decode(self, encoded: Reply, head: Head, url: str, wanted: Range | None) -> Reply:
         reply = await decoded(encoded, fields.codings(head), encoded.name or name_in(url) or self._name or "")
         # Ranges of compressed bytes are no use. Whether they were cut from the packed or the plain file, nobody says.
-        if reply is not encoded and encoded.partial and wanted is not None:
+        whole = not encoded.partial or head.length == encoded.identity.size
+        if reply is not encoded and not whole and wanted is not None:
             raise DownloadError(ErrorKind.RANGE_NOT_SATISFIED, f"{host_of(url)} compresses its ranges.")
         return reply
 
@@ -124,7 +129,7 @@ class HttpSource:
             self._keep_cookies(head, url)
             if head.status in _REDIRECTS and head.headers.get("Location"):
                 wire.close()
-                url = self._redirect(url, head.headers["Location"])
+                url, self._redirected = self._redirect(url, head.headers["Location"]), True
                 continue
             if head.status == 401:
                 wire.close()

@@ -1,0 +1,68 @@
+"""What downloads into one folder share, so that a thousand of them do not each search it or flush it."""
+
+import asyncio
+import contextlib
+import errno
+import itertools
+import os
+import re
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from towline.system import files
+from towline.transfer import checkpoint as checkpoints
+
+SMALL_PART = re.compile(r"\.([0-9a-f]{32})-\d+\.towline")
+"""The hidden name under which a small file is written: its link's hash, and the process."""
+_LOOKED_AT_EACH_TIME = 16
+_SMALL_FILE_THREADS = 4
+_FLUSH_DELAY = 0.004
+_CHECK_HOLDS_SECONDS = 0.5
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        """It blocks."""
+        self.path = path
+        self.unfinished: dict[str, str] = {}
+        """Working names by link, as found on disk."""
+        self.small_file_threads = ThreadPoolExecutor(_SMALL_FILE_THREADS, thread_name_prefix="small")
+        self._last_numbers: dict[str, int] = {}
+        self._next_flush: asyncio.Task[None] | None = None
+        self._check()
+        with contextlib.suppress(PermissionError):
+            for name in os.listdir(path):
+                if small := SMALL_PART.fullmatch(name):
+                    self.unfinished[small[1]] = name
+                elif name.endswith(checkpoints.SUFFIX) and (found := checkpoints.load(path / name)):
+                    self.unfinished[found.link] = name.removesuffix(checkpoints.SUFFIX)
+
+    async def check(self) -> None:
+        """Raise OSError if it is gone or not ours to write to."""
+        if time.monotonic() - self._checked_at > _CHECK_HOLDS_SECONDS:
+            await asyncio.to_thread(self._check)
+
+    def _check(self) -> None:
+        if not os.access(self.path, os.W_OK):
+            os.stat(self.path)
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        self._checked_at = time.monotonic()
+
+    def numbers(self, name: str) -> Iterator[int]:
+        """What to try in `name (number)`."""
+        yield from range(_LOOKED_AT_EACH_TIME)
+        for number in itertools.count(self._last_numbers.get(name, _LOOKED_AT_EACH_TIME)):
+            self._last_numbers[name] = number
+            yield number
+
+    async def flushed(self) -> None:
+        """Return once the names made so far would survive a power cut."""
+        self._next_flush = self._next_flush or asyncio.create_task(self._flush_soon())
+        await asyncio.shield(self._next_flush)
+
+    async def _flush_soon(self) -> None:
+        await asyncio.sleep(_FLUSH_DELAY)
+        self._next_flush = None
+        await asyncio.get_running_loop().run_in_executor(self.small_file_threads, files.flush_folder, self.path)
