@@ -14,6 +14,10 @@ DEFAULT_PORTS = {"http": 80, "https": 443}
 
 # Everything printable in ASCII goes out as typed, because a signature covers the exact bytes.
 _LEFT_ALONE = "".join(chr(code) for code in range(0x21, 0x7F) if chr(code) not in '"<>')
+# Most links are, and a list may hold a hundred thousand. Ports of four or five digits are never a default.
+_ALREADY_CLEAN = re.compile(
+    r"https?://[a-z0-9-]+(\.[a-z0-9-]+)*(:[1-5]\d{3,4}|:[6-9]\d{3})?/[!$-;=?-~]*(?<!\?)", re.ASCII
+)
 _HOST = re.compile(r"[a-z0-9._-]+|[0-9a-f:.]+(%[\w.-]+)?")
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _NOT_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
@@ -30,12 +34,12 @@ _PLAIN_VALUE = re.compile(r"\d{0,12}|[a-z]{1,12}")
 _PARAMETER = re.compile(r"(?<=[?&;])([^&;=?]*)(=[^&;?]*)?")
 
 
-def clean_url(text: str | bytes) -> str:
+def clean_url(text: str) -> str:
     """The URL as it goes on the wire: illegal bytes escaped, the host in ASCII, no fragment."""
     if len(text) > MAX_URL_LENGTH:
         raise InvalidInput(f"the link is longer than {MAX_URL_LENGTH} characters")
-    if isinstance(text, bytes):
-        text = text.decode(errors="surrogateescape")
+    if _ALREADY_CLEAN.fullmatch(text):
+        return text
     try:
         parts = urlsplit(text.strip())
         if parts.scheme not in DEFAULT_PORTS:

@@ -30,6 +30,7 @@ def load_engine() -> None:
 def run(main: Coroutine[Any, Any, _T]) -> _T:
     # What was imported lives for ever, so the collector need not look at it again.
     gc.freeze()
+    gc.set_threshold(10_000)
     gc.enable()
     _allow_more_open_files()
     if sys.platform == "win32":

@@ -1,11 +1,11 @@
 """Towline and its peers as whole processes: time, CPU and peak memory, with every file verified."""
 
+import atexit
 import contextlib
 import math
 import os
 import re
 import select
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -35,10 +35,16 @@ def summary(runs):
 
 
 @contextlib.contextmanager
-def scratch():
-    """On the disk of the current folder, since /tmp may be memory."""
-    with tempfile.TemporaryDirectory(prefix=".bench-", dir=os.environ.get("BENCH_DIR", ".")) as folder:
-        yield Path(folder).absolute()
+def scratch(*, linger=False):
+    """On the disk of the current folder, since /tmp may be memory.
+
+    `linger` keeps it until the end: some file systems make files slowly just after a thousand were deleted.
+    """
+    with contextlib.ExitStack() as stack:
+        folder = tempfile.TemporaryDirectory(prefix=".bench-", dir=os.environ.get("BENCH_DIR", "."))
+        yield Path(stack.enter_context(folder)).absolute()
+        if linger:
+            atexit.register(stack.pop_all().close)
 
 
 def _command(client, urls, work, authority):
@@ -61,7 +67,7 @@ def _command(client, urls, work, authority):
         return ["axel", "-q", "-n32", *urls]
     if name == "curl":
         together = ["-Z", "--parallel-max", "32", "--parallel-immediate"] * (len(urls) > 1)
-        return ["curl", "-q", "-sf", *together, "--remote-name-all", *urls]
+        return ["curl", "-q", "--no-progress-meter", "-f", *together, "--remote-name-all", *urls]
     raise ValueError(client)
 
 
@@ -85,7 +91,7 @@ def run_process(command, folder, env, timeout):
 
 def download(client, files, *, timeout=20, flush=False, authority=None, command=None):
     """`files` maps each URL to its Content. `flush` adds the time to flush, which Towline always takes."""
-    with scratch() as work:
+    with scratch(linger=len(files) > 1) as work:
         folder = work / "files"
         folder.mkdir()
         env = {"PATH": os.environ["PATH"], "HOME": str(work), "TOWLINE_HOME": str(work / "home")}
@@ -106,7 +112,6 @@ def download(client, files, *, timeout=20, flush=False, authority=None, command=
             run.seconds, run.problem = math.inf, "WRONG FILE"
         if client.startswith("towline") and run.problem:
             sys.exit(f"{client}: {run.problem}")
-        shutil.rmtree(folder)
     return run
 
 

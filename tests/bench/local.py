@@ -10,6 +10,8 @@ from tests.bench.clients import download, scratch, summary, table
 from tests.bench.shaped import Shape, content_of, shaped_origin
 from tests.origin import Content
 from tests.origin.nginx import nginx
+from towline.transfer.partfile import PartFile
+from towline.transfer.writer import Buffers
 from towline.units import GIB, MIB, format_size
 
 CLIENTS = ("towline", "aria2", "curl", "axel", "chromium")
@@ -24,14 +26,17 @@ main()
 
 
 def _disk_seconds(size):
-    """Direct writes from memory: what no downloader can beat."""
+    """Direct writes from memory, with no network and no start."""
     with scratch() as work:
         os.sync()
-        began = time.perf_counter()
-        failed = os.system(
-            f"dd if=/dev/zero of='{work}/x' bs=4M count={size >> 22} oflag=direct conv=fsync status=none"
-        )
-        return float("nan") if failed else time.perf_counter() - began
+        began, part, buffer = time.perf_counter(), PartFile.lock(work / "x"), Buffers().take(large=True)
+        buffer[:] = Content(len(buffer)).read()
+        part.reserve(size)
+        for offset in range(0, size, len(buffer)):
+            part.write(offset, buffer, direct=True)
+        part.flush()
+        part.close()
+        return time.perf_counter() - began
 
 
 def nginx_report(rounds):
@@ -77,7 +82,7 @@ def _shaped_run(client, size, shape, **options):
 def checksum_report(rounds):
     rows, size = [], 768 * MIB
     checked = f"towline --checksum sha256={content_of(f'{size}-1.bin').digest().hexdigest()}"
-    for name, shape in (("a full line", Shape()), ("32 capped connections", Shape(cap=(3.125 * MIB,) * 2))):
+    for name, shape in (("a full line", Shape()), ("32 capped connections", Shape(cap=(3.125 * MIB,)))):
         pairs = [[_shaped_run(client, size, shape)[0] for client in ("towline", checked)] for _ in range(rounds)]
         ratio = median(hashed.seconds / plain.seconds for plain, hashed in pairs)
         rows.append([name, *map(summary, zip(*pairs, strict=True)), f"{ratio:.3f}"])
@@ -86,13 +91,18 @@ def checksum_report(rounds):
 
 def memory_report(_rounds):
     def capped(rate):
-        return Shape(cap=(rate, rate), link=1e12)
+        return Shape(cap=(rate,), link=1e12)
 
     cases = [
         ("32 connections", 200 * MIB, capped(12 * MIB), {}),
         ("32 connections", 20 * GIB, capped(12 * MIB), {}),
-        ("32 connections, disk slowed to 20 MiB/s", 200 * MIB, capped(12 * MIB), {"command": [sys.executable, "-c", SLOW_DISK, "get", "-q"]}),
-    ]  # fmt: skip
+        (
+            "32 connections, disk slowed to 20 MiB/s",
+            200 * MIB,
+            capped(12 * MIB),
+            {"command": [sys.executable, "-c", SLOW_DISK, "get", "-q"]},
+        ),
+    ]
     rows = []
     for name, size, shape, options in cases:
         run, stats = _shaped_run("towline", size, shape, **options)

@@ -12,12 +12,12 @@ from tests.bench.shaped import Shape, content_of, shaped_origin
 from towline.units import KIB, MIB
 
 SCENARIOS = {
-    "capped": (192 * MIB, Shape(cap=(2 * MIB, 2 * MIB))),
-    "uneven": (192 * MIB, Shape(cap=(0.1 * MIB, 8 * MIB))),
-    "stalls": (192 * MIB, Shape(cap=(4 * MIB, 4 * MIB), stall_chance=1 / 6)),
-    "drops": (192 * MIB, Shape(cap=(4 * MIB, 4 * MIB), cut_between=(0.5 * MIB, 4 * MIB))),
-    "limit4": (64 * MIB, Shape(cap=(4 * MIB, 4 * MIB), most_at_once=4)),
-    "far": (12 * MIB, Shape(cap=(MIB, MIB), round_trip=0.12)),
+    "capped": (192 * MIB, Shape(cap=(2 * MIB,))),
+    "uneven": (192 * MIB, Shape(cap=tuple(rate * MIB for rate in (0.1, 0.5, 2, 4, 8)))),
+    "stalls": (192 * MIB, Shape(cap=(4 * MIB,), stall_chance=1 / 6)),
+    "drops": (192 * MIB, Shape(cap=(4 * MIB,), cut_between=(0.5 * MIB, 4 * MIB))),
+    "limit4": (64 * MIB, Shape(cap=(4 * MIB,), most_at_once=4)),
+    "far": (12 * MIB, Shape(cap=(MIB,), round_trip=0.12)),
     "small": (None, Shape()),
 }
 SERVER_BOUND = ("capped", "uneven", "stalls", "drops")
@@ -37,7 +37,7 @@ def vary(name, seed):
 def physical_limit(sizes, shape):
     """With 32 connections, each as fast as any can be, and no time to start."""
     connections = min(32, shape.most_at_once)
-    sending = sum(sizes) / min(shape.link, connections * shape.cap[1])
+    sending = sum(sizes) / min(shape.link, connections * max(shape.cap))
     return 3 * shape.round_trip + max(sending, (len(sizes) / connections - 1) * shape.round_trip)
 
 

@@ -23,8 +23,8 @@ _TICK = 0.004
 
 @dataclass(frozen=True)
 class Shape:
-    cap: tuple[float, float] = (1e12, 1e12)
-    """Each connection's rate is drawn between these, evenly on a log scale."""
+    cap: tuple[float, ...] = (1e12,)
+    """Each connection gets one of these rates."""
     link: float = 100 * MIB
     round_trip: float = 0.03
     stall_chance: float = 0
@@ -67,7 +67,7 @@ class Peer(asyncio.Protocol):
     def connection_made(self, transport):
         link, shape, dice = self.link, self.link.shape, self.link.dice
         self.transport = transport
-        self.rate = math.exp(dice.uniform(*map(math.log, shape.cap)))
+        self.rate = dice.choice(shape.cap)
         self.stalls = dice.random() < shape.stall_chance
         lifetime = (0.5 * MIB, 4 * MIB) if self.stalls else shape.cut_between
         self.lifetime = int(dice.uniform(*lifetime)) if lifetime else math.inf

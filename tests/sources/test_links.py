@@ -209,7 +209,7 @@ def test_any_link_is_cleaned_for_good_or_refused(rest):
     except InvalidInput:
         return
     assert link.url.isascii() and link.url.isprintable() and " " not in link.url
-    assert clean_url(link.url) == link.url
+    assert clean_url(link.url) == link.url == Link.parse(" http://" + rest).url
 
 
 @pytest.mark.parametrize("header", [{"X": "a\r\nHost: b"}, {"a b": "c"}, {"X": "x" * 200_000}])

@@ -69,6 +69,18 @@ async def test_without_validators_an_edited_header_is_noticed(origin, new_queue,
     assert_whole(await resumed(queue, item), file.content, folder)
 
 
+async def test_without_validators_another_name_is_another_version(origin, new_queue, folder):
+    def named(name):
+        return f.headers({"Content-Disposition": f"attachment; filename={name}"})
+
+    file, queue = origin.serve("latest", SIZE, f.no_validators, named("v1.bin"), SLOW), await new_queue()
+    item = await fetch_some(queue, file.url, folder, 2 * MIB)
+    file.content = edited(file.content, item.held[0][1] - 2 * KIB)
+    file.faults[1:] = [named("v2.bin")]
+    assert_whole(await resumed(queue, item), file.content, folder)
+    assert item.name == "v2.bin"
+
+
 @pytest.mark.parametrize("validators", ["both", "none", "a date that does not change"])
 async def test_one_stale_server_among_several_spoils_nothing(validators, origin, fetch, folder):
     old, new = Content(SIZE, seed=1), Content(SIZE, seed=2)

@@ -36,7 +36,7 @@ def rates(monkeypatch):
 
         async def connection(index, limit):
             while True:
-                count = limit.slice
+                count = limit.slice // (1 + index)
                 await limit.pay(count)
                 totals[index] += count
 

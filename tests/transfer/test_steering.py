@@ -14,13 +14,19 @@ TICK = 0.05
 
 def simulate(speed, seconds, *, latency=0.09, limited=False, seed=0):
     """`speed(connections, now)` is what the line gives. Returns the level and the speed at each tick."""
-    governor, dice, total, history = Governor(32, 0, latency=latency, limited=limited), random.Random(seed), 0, []
+    governor, dice, total, history = (
+        Governor(32, 0, latency=latency, speed_limit=6 * MIB * limited),
+        random.Random(seed),
+        0,
+        [],
+    )
+    held_back = 0
     for tick in range(1, int(seconds / TICK)):
         now = tick * TICK
         rate = speed(governor.level, now)
         total += int(rate * TICK * dice.uniform(0.92, 1.08))
-        held_back = limited and rate >= speed(1000, now)
-        governor.observe(Reading(total, governor.level, 1000, latency * 4, now if held_back else -1), now)
+        held_back += TICK * (limited and rate >= speed(1000, now))
+        governor.observe(Reading(total, governor.level, 1000, latency * 4, held_back), now)
         history.append((governor.level, rate))
     return history
 

@@ -53,8 +53,6 @@ class Attempt:
     ) -> None:
         self.item = item
         self.stopping = False
-        self.resumable = False
-        """The server has answered, and offers ranges."""
         self._on_answer = on_answer
         self.error: DownloadError | None = None
         self.decision: Decision | None = None
@@ -91,13 +89,13 @@ class Attempt:
             refresh_link=item.refresh_link,
             adopt=self._context.somebody_waiting,
             answer_timeout=min(patience, IRREPLACEABLE_PATIENCE),
-            on_answer=self._answered,
+            on_answer=self._on_answer,
             on_change=self._report,
         )
 
-    async def _answered(self, reply: Reply) -> None:
-        self.resumable = (reply.ranges or reply.partial) and not self.transfer.job.one_stream
-        await self._on_answer(reply)
+    @property
+    def resumable(self) -> bool:
+        return self.transfer.replaceable and not self.transfer.job.one_stream
 
     def stop(self) -> None:
         """The bytes are saved before `task` ends."""
@@ -163,7 +161,7 @@ class Attempt:
         with contextlib.suppress(StoreError):
             await self._catalog.saved()
             await self._replace_corrupt_copy(None)
-            await discard_leftovers(item)
+            await self.transfer.clean_up()
             item.working_name = None
             self._catalog.changed(item)
 

@@ -19,9 +19,10 @@ from towline.units import MIB
 
 SMALL_FILE = 1 * MIB
 # Beyond a host's budget, so that its connections stay busy while finished files are flushed.
-_WIDEST = MAX_CONNECTIONS_PER_HOST * 3 // 2
+_WIDEST = MAX_CONNECTIONS_PER_HOST * 2
 _RUN_OF_SMALL_FILES = 3
 _WIDENING = 4
+_LONG_LIST = 200
 _QUICK_SECONDS = 2.0
 # Timers stand still while the machine sleeps, and deadlines are wall time.
 _LONGEST_TIMER = 60.0
@@ -176,7 +177,9 @@ class Scheduler:
         if large:
             self._small_files_in_a_row = 0
         wide = parallel > 1 and self._small_files_in_a_row >= _RUN_OF_SMALL_FILES
-        width = max(parallel, min(_WIDEST, _WIDENING * self._small_files_in_a_row)) if wide else parallel
+        # A long list that begins with small files is rarely one of large ones.
+        widening = _WIDEST if self._catalog.counts[Status.QUEUED] >= _LONG_LIST else _WIDENING
+        width = max(parallel, min(_WIDEST, widening * self._small_files_in_a_row)) if wide else parallel
         return width - len(running)
 
     def _set_timer(self, now: float) -> None:

@@ -22,6 +22,9 @@ class Identity:
     modified: str | None = None
     coding: str | None = None
     digests: dict[str, str] = field(default_factory=dict)
+    name: str | None = None
+    """The file name that the server states."""
+    content_type: str = ""
 
 
 class Slot(Protocol):
@@ -45,14 +48,19 @@ class Reply(ABC):
     """The server answered with a range or says that it would."""
     address: str
     """Where it came from, after any redirects."""
-    name: str | None = None
-    """The file name that the server states."""
-    content_type: str = ""
     latency: float = 0
     """Seconds from asking to the answer, connecting included."""
     position: int
     """The file offset of the next byte to be read."""
     _peeked = b""
+
+    @property
+    def name(self) -> str | None:
+        return self.identity.name
+
+    @property
+    def content_type(self) -> str:
+        return self.identity.content_type
 
     @abstractmethod
     async def _receive(self, view: memoryview) -> int: ...

@@ -10,7 +10,7 @@ from towline.sources.base import Identity, Range, Reply, Source
 from towline.transfer.hosts import HostSlot, Seat
 from towline.transfer.identity import file_changed, may_join
 from towline.transfer.pace import Meter, Pace, Pacer
-from towline.transfer.pages import is_message_instead, is_page_among_ranges, page_error
+from towline.transfer.pages import refuse_page_among_ranges
 from towline.transfer.planner import UNBOUNDED, Lane, Plan
 from towline.transfer.probe import wrong_range
 from towline.transfer.ratelimit import RateLimit
@@ -22,6 +22,7 @@ from towline.units import KIB, MIB
 # A range that starts a little early is read up to the place. Further back, the server ignores ranges.
 _MAX_EARLY_START = 4 * MIB
 _SKIP_BLOCK = 64 * KIB
+_BACKLOG_SIGN = 128 * KIB
 
 
 @dataclass(slots=True)
@@ -31,7 +32,6 @@ class Work:
     source: Source
     seat: Seat
     identity: Identity
-    content_type: str
     checksum_known: bool
     plan: Plan
     writer: Writer
@@ -77,8 +77,7 @@ class Connection:
 
     async def _check(self, reply: Reply, wanted: Range) -> None:
         work = self.work
-        if await is_page_among_ranges(reply, work.content_type) or await is_message_instead(reply, work.identity.size):
-            raise page_error()
+        await refuse_page_among_ranges(reply, work.identity)
         unlabelled_range = not reply.partial and reply.end == (wanted.end or work.plan.size) - wanted.start
         same = may_join(work.identity, reply.identity, checksum_known=work.checksum_known)
         if not same and not (unlabelled_range and wanted.start):
@@ -151,10 +150,16 @@ class Connection:
             raise self._truncated()
         self.work.plan.set_size(self.lane.position)
 
+    @property
+    def _ration(self) -> int:
+        """Bytes are paid for after the read, so under a limit all connections together read one slice ahead."""
+        whole = self.work.limit.slice
+        return whole and max(1, whole // max(1, len(self.work.plan.lanes)))
+
     async def _read(self, view: memoryview) -> int:
         assert self.reply
         self.pace.listening_since = time.monotonic()
-        count = await self.reply.readinto(view[: self.work.limit.slice or None])
+        count = await self.reply.readinto(view[: self._ration or None])
         self.work.pacer.heard(self.pace, count, time.monotonic())
         self.work.seat.host.total_bytes += count
         return count
@@ -165,11 +170,11 @@ class Connection:
         await self._pay(count)
 
     async def _pay(self, count: int) -> None:
-        if full_slice := self.work.limit.slice:
+        if ration := self._ration:
             before = time.monotonic()
             await self.work.limit.pay(count)
-            # A full slice means that more was waiting, so the limit is what holds this download back.
-            if count == full_slice and time.monotonic() - before > 0.002:
+            # A large read means that more was waiting, so the limit is what holds this download back.
+            if count >= min(ration, _BACKLOG_SIGN) and time.monotonic() - before > 0.002:
                 self.work.seat.host.throttled_at = time.monotonic()
 
     def _truncated(self) -> DownloadError:

@@ -1,7 +1,7 @@
-"""A download's place in its folder, from choosing a free name to the final rename. Every call blocks."""
+"""A download's place in its folder, from choosing a free name to the final rename. Its plain calls block."""
 
+import asyncio
 import contextlib
-import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -70,10 +70,18 @@ class Destination:
         else:
             os.stat(self.folder.path)  # A vanished folder is not a lost checkpoint.
 
-    def save_small(self, name: str, data: bytes, verified: str | None) -> None:
+    async def save_small(self, name: str, data: bytes, verified: str | None) -> None:
         """Finish without a part file, if that works here."""
-        if finished := smallfile.save(self.folder, self.checkpoint.link, name, data, verified):
-            self.target, self.finished = self.folder.path / smallfile.hidden_name(self.checkpoint.link), finished
+        folder, link = self.folder, self.checkpoint.link
+        loop = asyncio.get_running_loop()
+        saving = loop.run_in_executor(folder.small_file_threads, smallfile.save, folder, link, name, data, verified)
+        try:
+            await asyncio.shield(saving)
+        finally:
+            # Even when cancelled: the file may have its name by now.
+            if finished := await saving:
+                self.target, self.finished = folder.path / smallfile.hidden_name(link), finished
+                await folder.later()
 
     def claim(self, name: str, adoptable: Identity | None) -> None:
         """Take the first free working name. `adoptable` allows taking over the same file from an expired link."""
@@ -179,8 +187,7 @@ class Destination:
 
     def _free_names(self, name: str, suffix: str) -> Iterator[Path]:
         usual = (numbered(name, number, MAX_NAME_BYTES - len(suffix)) for number in self.folder.numbers(name))
-        own = [self.target.name] if not suffix and len(name.encode()) < _WORKING_NAME_BYTES - 10 else []
-        for candidate in itertools.chain([next(usual)], own, usual):
+        for candidate in usual:
             path = self.folder.path / (candidate + suffix)
             reserved = path != self.target and os.path.lexists(checkpoint_path(path))
             if not reserved and not os.path.lexists(path):

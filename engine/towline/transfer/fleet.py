@@ -46,6 +46,10 @@ class Fleet:
         self._ticked_at, self._cpu_at_tick = time.monotonic(), time.thread_time()
         self._seat.demand.wake = work.writer.on_error = self._changed.set
 
+    @property
+    def replaceable(self) -> bool:
+        return self._ranges and not self._recovery.link_dead
+
     def fail(self, error: BaseException) -> None:
         self._failure = self._failure or error
         self._changed.set()
@@ -84,7 +88,7 @@ class Fleet:
         ticked = now - self._ticked_at >= _TICK * 0.9
         if self._connections and left < MIN_BLIND_SHARE and not ticked:
             return
-        governor = self._seat.host.governor(self._pacer.setup, limited=bool(self._work.limit.slice))
+        governor = self._seat.host.governor(self._pacer.setup, self._work.limit.tightest)
         if ticked:
             self._measure(now, left)
             self._weed(now, governor)
@@ -98,14 +102,15 @@ class Fleet:
 
     def _measure(self, now: float, left: int) -> None:
         cpu = time.thread_time()
-        if cpu - self._cpu_at_tick > _BUSY_PROCESSOR * (now - self._ticked_at):
+        if self._work.writer.congested or cpu - self._cpu_at_tick > _BUSY_PROCESSOR * (now - self._ticked_at):
             self._seat.host.throttled_at = now
         self._ticked_at, self._cpu_at_tick = now, cpu
         self._pacer.sample([connection.pace for connection in self._connections], now)
         for connection in self._connections:
             connection.lane.rate = connection.pace.rate
         self._work.meter.add(self._plan.bytes_received, now)
-        speed = sum(lane.rate or 0 for lane in self._plan.lanes)
+        # At least a usual connection's, or a crawler would set the standard by which it is judged.
+        speed = max(sum(lane.rate or 0 for lane in self._plan.lanes), self._pacer.usual_rate or 0)
         self._seat.demand.seconds_left = left / speed if speed else 0
         self._seat.host.observe(self._pacer.rhythm, now)
 
@@ -118,8 +123,7 @@ class Fleet:
     def _weed(self, now: float, governor: Governor) -> None:
         """Give up on connections that are silent for too long, and replace those that lag."""
         recovery, stall_timeout = self._recovery, self._commons.options.stall_timeout
-        replaceable = self._ranges and not recovery.link_dead
-        silence = stall_timeout if replaceable else max(stall_timeout, IRREPLACEABLE_PATIENCE)
+        silence = stall_timeout if self.replaceable else max(stall_timeout, IRREPLACEABLE_PATIENCE)
         for connection in list(self._connections):
             pace = connection.pace
             if connection.slot and connection.slot.waiting:
@@ -129,7 +133,7 @@ class Fleet:
                 self._drop(connection)
                 self._failed(connection, no_answer(self._work.source))
         # Only once a second request has worked can a connection be given up.
-        if replaceable and recovery.successes and len(self._connections) > 1:
+        if self.replaceable and recovery.successes and len(self._connections) > 1:
             paces = {connection.pace: connection for connection in self._connections}
             for pace in self._pacer.laggards(paces, now, line_full=self._line_full(governor, now)):
                 self._replaced[paces[pace].lane.position] = pace.replacements + 1
@@ -167,7 +171,7 @@ class Fleet:
         piece = largest - OVERLAP if largest else None if self._sparse else _NEAR_THE_END_PIECE
         lanes = self._plan.take_pieces(count, piece) if piece else []
         # On a full line a split only helps where one connection falls far behind.
-        calm = governor.line_full and not governor.wants_more and len(self._connections) > 1
+        calm = self._line_full(governor, now) and not governor.wants_more and len(self._connections) > 1
         min_gain = _FULL_LINE_MIN_GAIN + self._seat.demand.seconds_left if calm else max(_TICK, self._pacer.setup / 2)
         lanes += self._plan.share_out(count - len(lanes), Terms(self._pacer.usual_rate, self._pacer.setup, min_gain))
         if lanes and not piece and self._plan.loose() and not self._has_lifeline():

@@ -7,7 +7,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,7 +18,7 @@ SMALL_PART = re.compile(r"\.([0-9a-f]{32})-\d+\.towline")
 """The hidden name under which a small file is written: its link's hash, and the process."""
 _LOOKED_AT_EACH_TIME = 16
 _SMALL_FILE_THREADS = 4
-_FLUSH_DELAY = 0.004
+_ROUND_DELAY = 0.004
 _CHECK_HOLDS_SECONDS = 0.5
 
 
@@ -30,7 +30,8 @@ class Folder:
         """Working names by link, as found on disk."""
         self.small_file_threads = ThreadPoolExecutor(_SMALL_FILE_THREADS, thread_name_prefix="small")
         self._last_numbers: dict[str, int] = {}
-        self._next_flush: asyncio.Task[None] | None = None
+        self._chores: list[Callable[[], None]] = []
+        self._next_round: asyncio.Task[None] | None = None
         self._check()
         with contextlib.suppress(PermissionError):
             for name in os.listdir(path):
@@ -57,12 +58,20 @@ class Folder:
             self._last_numbers[name] = number
             yield number
 
-    async def flushed(self) -> None:
-        """Return once the names made so far would survive a power cut."""
-        self._next_flush = self._next_flush or asyncio.create_task(self._flush_soon())
-        await asyncio.shield(self._next_flush)
+    async def later(self, chore: Callable[[], None] | None = None) -> None:
+        """Wait for the next round, which does the chores given and then flushes the folder's names."""
+        if chore:
+            self._chores.append(chore)
+        self._next_round = self._next_round or asyncio.create_task(self._round_soon())
+        await asyncio.shield(self._next_round)
 
-    async def _flush_soon(self) -> None:
-        await asyncio.sleep(_FLUSH_DELAY)
-        self._next_flush = None
-        await asyncio.get_running_loop().run_in_executor(self.small_file_threads, files.flush_folder, self.path)
+    async def _round_soon(self) -> None:
+        await asyncio.sleep(_ROUND_DELAY)
+        chores, self._chores, self._next_round = self._chores, [], None
+        await asyncio.get_running_loop().run_in_executor(self.small_file_threads, self._round, chores)
+
+    def _round(self, chores: list[Callable[[], None]]) -> None:
+        for chore in chores:
+            with contextlib.suppress(OSError):
+                chore()
+        files.flush_folder(self.path)

@@ -13,18 +13,22 @@ from towline.units import MIB
 
 FEW = 6
 """Enough for a full line, and with a trial on top still no more than 8."""
-NEAR_LATENCY = 0.01
+NEAR_LATENCY = 0.025
 _FAST_ALONE = 256 * MIB
 _FIRST_LOOK = 0.05
 _SETTLE = 0.15
 _WINDOW = 0.4
-_MAX_WINDOW = 3.0
+_MAX_SETTLE = 1.0
+_MAX_WINDOW = 2.0
 _WORTH_TRIALS = 3.0
 _HOLDS = 0.9
 _CLEARLY_LOST = 0.75
 _GAINS = 1.12
 _SHIFT = 1.4
 _MARGIN = 1.15
+_MAX_LEAP = 8
+_AT_THE_LIMIT = 0.97
+_THROTTLED_SHARE = 0.7
 _FIRST_REST = 3.0
 _LONGEST_REST = 30.0
 
@@ -36,8 +40,8 @@ class Reading(NamedTuple):
     seconds_left: float
     rhythm: float
     """See Pacer.rhythm."""
-    throttled_at: float
-    """When we last held a connection back ourselves: the disk, the processor or a speed limit."""
+    throttled_seconds: float
+    """For how long so far we were the limit ourselves: the disk, the processor or a speed limit."""
 
 
 class _Phase(Enum):
@@ -49,17 +53,17 @@ class _Phase(Enum):
 
 
 class Governor:
-    def __init__(self, ceiling: int, now: float, *, latency: float, limited: bool) -> None:
+    def __init__(self, ceiling: int, now: float, *, latency: float, speed_limit: int) -> None:
         self.ceiling = ceiling
         self.line_full = False
         """More connections were shown to add nothing."""
-        self._limited = limited
-        self._best = 0.0
+        self.speed_limit = speed_limit
+        self._best = self._peak = self._throttled_before = 0.0
         self._level_before = ceiling
         self._rest = _FIRST_REST
         self._next_trial = 0.0
         self._next_descent = 0.0
-        if limited or latency < NEAR_LATENCY:
+        if speed_limit or latency < NEAR_LATENCY:
             self._enter(_Phase.NARROW, 1, now, settle=0)
         else:
             self._enter(_Phase.WIDE, ceiling, now, settle=2 * _SETTLE + 2 * latency)
@@ -73,46 +77,58 @@ class Governor:
         if now < self._window_from:
             return
         if self._bytes_before is None:
-            self._window_from, self._bytes_before = now, reading.total_bytes
+            self._begin_window(reading, now)
             return
         elapsed = now - self._window_from
         if elapsed < _FIRST_LOOK:
             return
         rate = (reading.total_bytes - self._bytes_before) / elapsed
         window = min(_MAX_WINDOW, max(_WINDOW, 2 * reading.rhythm))
-        throttled = reading.throttled_at >= self._window_from
+        throttled = reading.throttled_seconds - self._throttled_before > _THROTTLED_SHARE * elapsed
+        throttled |= 0 < _AT_THE_LIMIT * self.speed_limit <= rate
         if self._phase is _Phase.NARROW and not self._best:
-            window = max(_FIRST_LOOK, reading.rhythm) if self._limited else _FIRST_LOOK
+            window = max(_FIRST_LOOK, reading.rhythm) if self.speed_limit else _FIRST_LOOK
         elif self._phase is _Phase.TRY_FEWER and rate < _CLEARLY_LOST * self._best:
             window /= 2
         if elapsed >= window:
-            self._window_from, self._bytes_before = now, reading.total_bytes
+            self._begin_window(reading, now)
             self._judge(rate, reading, throttled, now)
 
+    def _begin_window(self, reading: Reading, now: float) -> None:
+        self._window_from, self._bytes_before = now, reading.total_bytes
+        self._throttled_before = reading.throttled_seconds
+
     def _judge(self, rate: float, reading: Reading, throttled: bool, now: float) -> None:
-        settle = max(_SETTLE, min(_MAX_WINDOW, reading.rhythm))
+        settle = max(_SETTLE, min(_MAX_SETTLE, reading.rhythm))
+        holds = throttled or rate >= _HOLDS * self._best
         match self._phase:
             case _Phase.NARROW:
                 self._judge_narrow(rate, throttled, now, settle)
             case _Phase.WIDE if reading.seconds_left > _WORTH_TRIALS and reading.connections > FEW + 2 and rate:
-                self._best = rate
+                self._best = self._peak = rate
                 self.level = min(self.level, reading.connections)
                 self._try_fewer(self.level * 3 // 4, now, settle)
-            case _Phase.TRY_FEWER if rate >= _HOLDS * self._best and self.level > FEW:
+            case _Phase.TRY_FEWER | _Phase.SETTLED if self._outgrown(rate) and not throttled:
+                self._widen(now, settle)
+            case _Phase.TRY_FEWER if holds and self.level > FEW:
                 self._try_fewer(self.level // 2, now, settle)
-            case _Phase.TRY_FEWER if rate >= _HOLDS * self._best:
+            case _Phase.TRY_FEWER if holds:
                 self._settle(self.level, now, settle)
             case _Phase.TRY_FEWER:
                 needed = self.level * _MARGIN * self._best / max(rate, 1)
                 self._settle(min(math.ceil(needed), math.ceil(self._level_before * _MARGIN)), now, 2 * settle)
             case _Phase.SETTLED if reading.seconds_left > _WORTH_TRIALS / 3:
                 self._judge_settled(rate, throttled, now, settle)
-            case _Phase.TRY_MORE if rate > _GAINS * self._best:
+            case _Phase.TRY_MORE if rate > _GAINS * self._best and not throttled:
                 self._widen(now, settle)
             case _Phase.TRY_MORE:
                 self._rest = min(_LONGEST_REST, 2 * self._rest)
                 self._next_trial = now + self._rest
                 self._enter(_Phase.SETTLED, max(self._level_before, min(self.level, FEW)), now, settle)
+
+    def _outgrown(self, rate: float) -> bool:
+        """The line has become faster than it was with many connections, so what that showed no longer holds."""
+        return self.level < self.ceiling and 0 < _SHIFT * self._peak < rate
 
     def _judge_narrow(self, rate: float, throttled: bool, now: float, settle: float) -> None:
         if throttled or rate >= _FAST_ALONE:
@@ -122,15 +138,19 @@ class Governor:
             self._best = max(rate, 1)
             if now >= self._next_trial:
                 self._try_more(now, settle)
-        elif self._limited and self.level < self.ceiling:
+        elif self.speed_limit and self.level < self.ceiling:
+            # No more than it takes: what a server sends ahead of the limit is lost when its range is split.
+            needed = math.ceil(self.level * min(_MAX_LEAP, self.speed_limit / max(rate, 1)))
             self.line_full, self._best = False, 0
-            self._enter(_Phase.NARROW, 2 * self.level, now, settle)
+            self._enter(_Phase.NARROW, max(needed, self.level + 1), now, settle)
         else:
             self._widen(now, settle)
 
     def _judge_settled(self, rate: float, throttled: bool, now: float, settle: float) -> None:
         slower, faster = rate * _SHIFT < self._best, rate > _SHIFT * self._best
-        if self.level > FEW + 2 and (slower or now >= self._next_descent):
+        if self.level > FEW + 2 and slower:
+            self._widen(now, settle)
+        elif self.level > FEW + 2 and now >= self._next_descent:
             self._enter(_Phase.WIDE, self.level, now, 0)
         elif self.level < self.ceiling and not throttled and (slower or faster or now >= self._next_trial):
             self._best = rate

@@ -12,6 +12,7 @@ from towline.transfer.governor import Governor, Reading
 # A server goes on counting a connection that we cut until it next tries to write.
 _CUT_OFF_GRACE = 0.06
 _GOVERNOR_MEMORY = 5.0
+_THROTTLE_LINGERS = 0.03
 _MAX_IDLE_HOSTS = 1024
 
 
@@ -46,7 +47,7 @@ class Host:
         self._waiters: deque[asyncio.Future[None]] = deque()
         self._demands: set[Demand] = set()
         self._governor: Governor | None = None
-        self._observed_at = 0.0
+        self._observed_at = self._throttled_seconds = 0.0
 
     @property
     def limit(self) -> int:
@@ -70,18 +71,23 @@ class Host:
         if not self._demands:
             self._hosts.active.discard(self)
 
-    def governor(self, latency: float, *, limited: bool) -> Governor:
+    def governor(self, latency: float, speed_limit: int) -> Governor:
         now, ceiling = time.monotonic(), self._hosts.per_host
         if not self._governor or now - self._observed_at > _GOVERNOR_MEMORY or self._governor.ceiling != ceiling:
-            self._governor, self._observed_at = Governor(ceiling, now, latency=latency, limited=limited), now
-            self._governor.observe(Reading(self.total_bytes, self.in_use, 0, 0, 0), now)
+            self._governor, self._observed_at = Governor(ceiling, now, latency=latency, speed_limit=speed_limit), now
+            self._governor.observe(Reading(self.total_bytes, self.in_use, 0, 0, self._throttled_seconds), now)
+        self._governor.speed_limit = speed_limit
         return self._governor
 
     def observe(self, rhythm: float, now: float) -> None:
         assert self._governor
+        if self.throttled_at > self._observed_at - _THROTTLE_LINGERS:
+            self._throttled_seconds += now - self._observed_at
         self._observed_at = now
         seconds_left = max(demand.seconds_left for demand in self._demands)
-        self._governor.observe(Reading(self.total_bytes, self.in_use, seconds_left, rhythm, self.throttled_at), now)
+        self._governor.observe(
+            Reading(self.total_bytes, self.in_use, seconds_left, rhythm, self._throttled_seconds), now
+        )
 
     def share(self, demand: Demand) -> int:
         """The download's part of what is useful and allowed."""

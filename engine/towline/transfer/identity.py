@@ -16,7 +16,9 @@ def may_join(ours: Identity, theirs: Identity, *, checksum_known: bool = False) 
         return True
     if ours.modified and theirs.modified:
         return False
-    return not (ours.etag and theirs.etag) or ours.etag.removeprefix("W/") == theirs.etag.removeprefix("W/")
+    if ours.etag and theirs.etag:
+        return ours.etag.removeprefix("W/") == theirs.etag.removeprefix("W/")
+    return None in (ours.name, theirs.name) or ours.name == theirs.name
 
 
 def vouched_for(ours: Identity, theirs: Identity) -> bool:

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-from pathvalidate import sanitize_filename
+from towline.links import name_in
+from towline.sources.base import Reply
 
 MAX_NAME_BYTES = 255
 FALLBACK_NAME = "download"
@@ -19,11 +20,20 @@ _ORDINARY = re.compile(r"(?!(?i:con|prn|aux|nul|com|lpt|clock))\w([\w .()-]{0,20
 def safe_name(name: str) -> str:
     if _ORDINARY.fullmatch(name) and not _LIKE_A_CHECKPOINT.search(name):
         return name
+    from pathvalidate import sanitize_filename
+
     name = _INVISIBLE.sub("", re.split(r"[/\\]", name.rstrip("/\\"))[-1])
     # A leading dot would hide the file, or make it a program's settings.
     name = fitted(unicodedata.normalize("NFC", name).strip(" ."), MAX_NAME_BYTES - 1)
     name = sanitize_filename(name, "_", platform="universal", fs_encoding="utf-8").strip(" .")
     return _LIKE_A_CHECKPOINT.sub(r"_\1", fitted(name, MAX_NAME_BYTES)) or FALLBACK_NAME
+
+
+def name_for(reply: Reply, url: str, chosen: str | None) -> str:
+    in_urls = name_in(reply.address), name_in(url)
+    # A storage address often ends in a bare id, where the link itself has the name.
+    from_url = next((name for name in in_urls if "." in name), in_urls[0] or in_urls[1])
+    return safe_name(chosen or reply.name or from_url or ("index.html" if reply.content_type == "text/html" else ""))
 
 
 def fitted(name: str, max_bytes: int, mark: str = "") -> str:

@@ -2,25 +2,30 @@
 
 import math
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from statistics import median
 
 _MIN_MEMORY = 0.25
 _MIN_AGE = 0.09
 _MIN_PATIENCE = 0.3
 # On a full line a connection goes quiet through packet loss, and a new one would do no better.
 _FULL_LINE_PATIENCE = 3.0
-_CRAWL_FRACTION = 0.25
+_CRAWL_FRACTION = 1 / 3
 _RECENT = 16
 _METER_WINDOW = 3.0
+
+
+def median(values: Iterable[float]) -> float:
+    """The upper one. Importing `statistics` would cost every start 4 ms."""
+    ordered = sorted(values)
+    return ordered[len(ordered) // 2]
 
 
 @dataclass(eq=False, slots=True)
 class Pace:
     asked_at: float
     replacements: int = 0
-    """How many lagging connections came before it on these bytes. Each one doubles the patience."""
+    """How many lagging connections came before it on these bytes. From the second on, each doubles the patience."""
     answered_at: float | None = None
     listening_since: float | None = None
     """None while it waits for us (the disk, a speed limit) rather than for the server."""
@@ -64,7 +69,7 @@ class Pacer:
         self._latencies = deque([latency], maxlen=_RECENT)
         self._past: deque[tuple[float, float]] = deque(maxlen=_RECENT)
         self._usual_gap = 0.0
-        self._last_heard = 0.0
+        self._last_heard = self.last_answer_at = 0.0
 
     @property
     def setup(self) -> float:
@@ -74,14 +79,14 @@ class Pacer:
     @property
     def rhythm(self) -> float:
         """The shortest time over which a rate means anything here. Some servers send in bursts."""
-        return max(4 * self.setup, 2 * self._usual_gap)
+        return max(3 * self.setup, 2 * self._usual_gap)
 
     def answered(self, pace: Pace, now: float) -> None:
         self._latencies.append(now - pace.asked_at)
         self.began(pace, now)
 
     def began(self, pace: Pace, now: float) -> None:
-        pace.answered_at = pace.sampled_at = self._last_heard = now
+        pace.answered_at = pace.sampled_at = self._last_heard = self.last_answer_at = now
 
     def heard(self, pace: Pace, count: int, now: float) -> None:
         pace.longest_gap = max(pace.longest_gap, pace.silence(now))
@@ -104,7 +109,7 @@ class Pacer:
             pace.faded_bytes = pace.faded_bytes * fade + pace.received - pace.sampled_bytes
             pace.faded_time = pace.faded_time * fade + now - pace.sampled_at
             pace.sampled_at, pace.sampled_bytes = now, pace.received
-            stopped = pace.silence(now) > max(_MIN_PATIENCE / 2, self.rhythm)
+            stopped = pace.silence(now) > max(_MIN_PATIENCE / 3, self.setup, 3 * self._usual_gap)
             pace.rate = 0 if stopped else pace.faded_bytes / pace.faded_time
             known.append((pace.received / (now - pace.answered_at), pace.longest_gap))
         if known:
@@ -114,19 +119,20 @@ class Pacer:
     def laggards(self, paces: Collection[Pace], now: float, *, line_full: bool) -> list[Pace]:
         """Answered connections that are silent or crawling while their siblings are not."""
         rates = [pace.rate for pace in paces if pace.rate is not None]
-        crawl = _CRAWL_FRACTION * (median(rates) if len(rates) > 2 else self.usual_rate or 0)
+        crawl = _CRAWL_FRACTION * (sum(rates) / len(rates) if len(rates) > 2 else self.usual_rate or 0)
         base = max(_FULL_LINE_PATIENCE if line_full else _MIN_PATIENCE, self.rhythm)
         found = []
         for pace in paces:
-            if pace.rate is None:
+            if pace.rate is None or pace.answered_at is None:
                 continue
-            patience = base * 2**pace.replacements
+            patience = base * 2 ** max(0, pace.replacements - 1)
             if line_full or pace.rate >= crawl or pace.listening_since is None:
                 pace.crawling_since = None
                 if now - pace.asked_at > 4 * patience:
                     pace.replacements = 0
             elif pace.crawling_since is None:
-                pace.crawling_since = now
+                always_slow = pace.received < crawl * (now - pace.answered_at) and now - pace.answered_at < patience
+                pace.crawling_since = pace.answered_at if always_slow else now
             crawling = pace.crawling_since is not None and now - pace.crawling_since > patience
             if crawling or pace.silence(self._last_heard) > patience:
                 found.append(pace)

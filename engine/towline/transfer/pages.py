@@ -3,7 +3,8 @@
 import re
 
 from towline.errors import DownloadError, ErrorKind
-from towline.sources.base import Reply
+from towline.links import name_in, origin_of
+from towline.sources.base import Identity, Reply
 from towline.units import KIB, MIB
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -23,7 +24,7 @@ _MESSAGE_TYPES = (*HTML_TYPES, "application/json", "application/xml", "text/xml"
 _MESSAGE_SIZE = 16 * KIB
 
 
-def page_error() -> DownloadError:
+def _page_error() -> DownloadError:
     return DownloadError(
         ErrorKind.NOT_A_FILE,
         "The server sent a web page instead of the file, perhaps a login or an error. "
@@ -58,14 +59,25 @@ async def _is_short_message(reply: Reply) -> bool:
     return len(await reply.peek(_MESSAGE_SIZE)) < _MESSAGE_SIZE
 
 
-async def is_message_instead(reply: Reply, known_size: int | None) -> bool:
-    """A few words, such as "link expired", where a large file was. That is no new version of it."""
-    return not reply.partial and (known_size or 0) > 4 * _MESSAGE_SIZE and await _is_short_message(reply)
+async def _is_message_instead(reply: Reply, ours: Identity) -> bool:
+    """A few words, such as "link expired", where a large file of another type was. That is no new version."""
+    unlike = not reply.partial and reply.content_type != ours.content_type
+    return unlike and (ours.size or 0) > 4 * _MESSAGE_SIZE and await _is_short_message(reply)
 
 
-async def is_page_among_ranges(reply: Reply, file_type: str) -> bool:
-    """For the later responses of a file whose first had the type `file_type`."""
-    if reply.content_type not in HTML_TYPES or (file_type in HTML_TYPES and reply.partial):
-        return False
-    first = await reply.peek(_SNIFF_BYTES)
-    return file_type not in HTML_TYPES and not _BINARY_BYTE.search(first)
+async def refuse_page(reply: Reply, url: str, chosen_name: str | None, ours: Identity) -> None:
+    """For a first response. `url` is the link as it was given, and `ours` what an earlier attempt saw."""
+    # Not the final address's name: that is login.html when the link leads to a login.
+    asked_for = name_in(url)
+    if not asked_for and not name_in(reply.address) and origin_of(reply.address) == origin_of(url):
+        asked_for = "index.html"
+    if await is_page(reply, chosen_name or reply.name or asked_for) or await _is_message_instead(reply, ours):
+        raise _page_error()
+
+
+async def refuse_page_among_ranges(reply: Reply, ours: Identity) -> None:
+    turned_html = reply.content_type in HTML_TYPES and ours.content_type not in HTML_TYPES
+    if turned_html and not _BINARY_BYTE.search(await reply.peek(_SNIFF_BYTES)):
+        raise _page_error()
+    if await _is_message_instead(reply, ours):
+        raise _page_error()

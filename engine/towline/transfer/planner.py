@@ -14,6 +14,7 @@ UNBOUNDED = 1 << 62
 # Before any speed is known, a range should be worth a connection's handshake.
 MIN_BLIND_SHARE = 256 * KIB
 _MIN_SHARE = 64 * KIB
+_FEW_HELPERS = 8
 _ASSUMED_RATE = 1 * MIB
 # Saving this many seconds is worth a request, however few the bytes.
 _WORTH_ANY_SHARE = 1.0
@@ -161,7 +162,8 @@ class Plan:
             first = stretch.start
         length = stretch.end - first
         cuts = [first + length * index // stretch.newcomers for index in range(stretch.newcomers + 1)]
-        split = stretch.owner is not None and stretch.owner.rate is not None
+        # Not the opening division, which is of one lane among many.
+        split = stretch.owner is not None and stretch.owner.rate is not None and stretch.newcomers <= _FEW_HELPERS
         return [self.open(start, end, split=split) for start, end in pairwise(cuts) if start < end]
 
 

@@ -16,18 +16,21 @@ Inspect = Callable[[Reply], Awaitable[None]]
 
 
 class Probe:
-    def __init__(self, source: Source, seat: Seat, timeout: float, *, refresh: bool) -> None:
+    def __init__(
+        self, source: Source, seat: Seat, timeout: float, *, refresh: bool, inspect: Inspect | None = None
+    ) -> None:
+        """`inspect` may refuse a reply by raising DownloadError."""
         self.largest_range: int | None = None
         """Set where the server refused larger ones."""
-        self._source, self._seat, self._timeout = source, seat, timeout
+        self._source, self._seat, self._timeout, self._inspect = source, seat, timeout, inspect
         self._refresh = refresh and source.can_refresh
 
-    async def open(self, wanted: Range | None, inspect: Inspect) -> Reply:
-        """`wanted` starts at 0. `inspect` may refuse a reply by raising DownloadError."""
+    async def open(self, wanted: Range | None, _unused: object = None) -> Reply:
+        """`wanted` starts at 0."""
         refusals, other_address_tried = 0, False
         while True:
             try:
-                return await self.request(wanted, inspect)
+                return await self.request(wanted)
             except DownloadError as error:
                 host, wait = self._seat.host, error.retry_after or 0
                 crowded = is_refusal(error) and host.in_use > 0 and refusals < _REFUSALS_TAKEN_FOR_A_LIMIT
@@ -48,7 +51,7 @@ class Probe:
                         host.hand_out()
                     raise
 
-    async def request(self, wanted: Range | None, inspect: Inspect) -> Reply:
+    async def request(self, wanted: Range | None) -> Reply:
         slot, reply = HostSlot(self._seat.hosts), None
         try:
             async with asyncio.timeout(None) as deadline:
@@ -61,7 +64,8 @@ class Probe:
                 slot.on_move = on_move
                 reply = await self._source.open(wanted, slot, refresh=self._refresh)
                 self._check_extent(reply, wanted)
-                await inspect(reply)
+                if self._inspect:
+                    await self._inspect(reply)
         except BaseException as error:
             if reply:
                 reply.close()
@@ -75,7 +79,8 @@ class Probe:
 
     async def peek(self, reply: Reply, size: int) -> bytes:
         try:
-            return await asyncio.wait_for(reply.peek(size), self._timeout)
+            async with asyncio.timeout(self._timeout):
+                return await reply.peek(size)
         except TimeoutError:
             raise no_answer(self._source) from None
 

@@ -15,8 +15,14 @@ class RateLimit:
         """Bytes per second, or 0. It may be changed at any time."""
         self._shared = shared
         self._paid_until = 0.0
+        self._total = self._prepaid = 0
         # One waiter at a time, so a download gets one turn at the shared limit however many connections it has.
         self._turn = asyncio.Lock()
+
+    @property
+    def tightest(self) -> int:
+        shared = self._shared.rate if self._shared else 0
+        return min(self.rate, shared) or self.rate or shared
 
     @property
     def slice(self) -> int:
@@ -24,7 +30,6 @@ class RateLimit:
         shared = self._shared.slice if self._shared else 0
         if not self.rate:
             return shared
-        # Turns at the shared limit are fair when everybody's slices are alike.
         return max(1, int(min(shared, self.rate * _LONGEST_SLICE_SECONDS) if shared else self.rate * _SLICE_SECONDS))
 
     async def pay(self, count: int) -> None:
@@ -40,4 +45,13 @@ class RateLimit:
                     if self.rate != rate:
                         self._paid_until = 0
             if self._shared and self._shared.rate:
-                await self._shared.pay(count)
+                await self._pay_shared(self._shared, count)
+
+    async def _pay_shared(self, shared: "RateLimit", count: int) -> None:
+        """In whole slices, so that turns are equal whatever the size of the reads. A small file pays exactly."""
+        self._total += count
+        self._prepaid -= count
+        while self._prepaid < 0 and shared.rate:
+            payment = shared.slice if self._total > 4 * shared.slice else -self._prepaid
+            await shared.pay(payment)
+            self._prepaid += payment

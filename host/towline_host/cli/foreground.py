@@ -14,7 +14,7 @@ from towline.options import Options
 from towline.pipeline import Engine
 from towline.queue.model import Item, Request
 from towline.queue.queue import Queue
-from towline.queue.status import Status
+from towline.queue.status import RUNNING, Status
 from towline_host.cli import output, wording
 from towline_host.cli.journal import Journal
 from towline_host.cli.output import FAILED, OK
@@ -23,6 +23,7 @@ from towline_host.cli.wishes import Wishes, identity
 from towline_host.lists import Entry
 
 _REFRESH_SECONDS = 0.15
+_SHOWN_ON_REFRESH = RUNNING | {Status.QUEUED}
 
 
 async def run_in_foreground(wishes: Wishes, options: Options, *, quiet: bool, as_json: bool) -> int:
@@ -47,9 +48,10 @@ async def run_in_foreground(wishes: Wishes, options: Options, *, quiet: bool, as
                 unrecorded = dict(zip(items, entries, strict=True))
 
                 def on_change(item: Item) -> None:
-                    if item.path and item in unrecorded:
-                        journal.record(identity(unrecorded.pop(item)), item.path, item.bytes_total or 0)
-                    shown.update(_row(item, queue))
+                    if item in unrecorded and item.status not in _SHOWN_ON_REFRESH:
+                        shown.update(_row(item, queue))
+                        if item.path:
+                            journal.record(identity(unrecorded.pop(item)), item.path, item.bytes_total or 0)
 
                 queue.catalog.listeners.add(on_change)
                 for item in items:  # In a long list, the first are under way before the last is added.

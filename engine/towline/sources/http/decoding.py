@@ -69,12 +69,11 @@ class DecodedReply(Reply):
     """One stream of unknown size: offsets and digests refer to the encoded bytes, which are not kept."""
 
     def __init__(self, encoded: Reply, coding: str, first: bytes) -> None:
-        self.identity = Identity()
+        self.identity = Identity(name=encoded.name, content_type=encoded.content_type)
         self.start = self.position = 0
         self.end = None
         self.partial = self.ranges = False
-        self.name, self.content_type, self.latency = encoded.name, encoded.content_type, encoded.latency
-        self.address = encoded.address
+        self.address, self.latency = encoded.address, encoded.latency
         self._encoded, self._coding = encoded, coding
         self._new_decoder = _decoder_for(coding, first)
         self._decoder = self._new_decoder()

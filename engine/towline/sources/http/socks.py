@@ -1,5 +1,6 @@
 """SOCKS proxies. Imported only when one is in use."""
 
+import asyncio
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -11,10 +12,22 @@ from yarl import URL
 from towline.errors import DownloadError, ErrorKind
 
 
+def _abandon(connecting: asyncio.Task[aiohttp.connector.Connection]) -> None:
+    """Cancelled once during a TLS handshake, the library would wait out its whole timeout."""
+    if connecting.cancel():
+        asyncio.get_running_loop().call_later(0.05, _abandon, connecting)
+    elif not connecting.cancelled() and not connecting.exception():
+        connecting.result().close()
+
+
 class _Connector(aiohttp_socks.ProxyConnector):
     async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
+        connecting = asyncio.create_task(super().connect(*args, **kwargs))
         try:
-            return await super().connect(*args, **kwargs)
+            return await asyncio.shield(connecting)
+        except asyncio.CancelledError:
+            _abandon(connecting)
+            raise
         except (aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError, EOFError):
             raise DownloadError(ErrorKind.NO_CONNECTION, "Cannot connect to the proxy.") from None
         except aiohttp_socks.ProxyError as error:

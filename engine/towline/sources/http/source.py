@@ -38,9 +38,9 @@ class HttpReply(Reply):
             head.headers.get("Last-Modified") or None,
             ",".join(fields.codings(head)) or None,
             fields.whole_file_digests(head, whole_body=not self.partial),
+            stated_name(head.headers.get("Content-Disposition", "")),
+            head.headers.get("Content-Type", "").partition(";")[0].strip().lower(),
         )
-        self.name = stated_name(head.headers.get("Content-Disposition", ""))
-        self.content_type = head.headers.get("Content-Type", "").partition(";")[0].strip().lower()
         wire.when_complete(slot.release)
 
     async def _receive(self, view: memoryview) -> int:
@@ -52,6 +52,7 @@ class HttpReply(Reply):
     def close(self) -> None:
         self._slot.release(cut_off=not self._wire.complete)
         self._wire.close()
+        self._peeked = b""
 
 
 def _extent(head: Head, url: str) -> tuple[int, int | None, int | None, bool]:
