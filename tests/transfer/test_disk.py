@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -120,6 +121,14 @@ async def test_damage_during_the_download_is_survived(damage, origin, new_queue,
     assert_whole(item, file.content, folder)
 
 
+def test_a_checkpoint_of_version_1_opens():
+    found = checkpoint.decode((Path(__file__).parent / "checkpoint-v1.towline").read_bytes())
+    assert (found.identity.size, found.identity.etag, found.ranges) == (8 * MIB, '"v1"', True)
+    assert found.held == [(0, 1000), (5000, 9000)] and [(seam.start, seam.end) for seam in found.seams] == [
+        (3976, 5000)
+    ]
+
+
 async def test_a_newer_checkpoint_is_left_alone(origin, fetch, folder):
     (folder / "a.bin.part").write_bytes(b"bytes")
     (folder / "a.bin.part.towline").write_bytes(checkpoint._line({"version": checkpoint.VERSION + 1}))
@@ -206,6 +215,18 @@ async def test_a_vanished_folder_is_waited_for_and_never_made_again(origin, new_
     await queue.drained()
     assert_whole(item, file.content, folder)
     assert file.bytes_sent < SIZE
+
+
+async def test_an_empty_mount_point_is_not_a_deleted_part(origin, new_queue, folder, tmp_path):
+    file, queue = origin.serve("a.bin", SIZE, SLOW), await new_queue(clock=ManualClock())
+    [item] = await queue.add([Request(Link.parse(file.url), connections=6)], folder)
+    await until(lambda: item.held)
+    unplugged = folder.rename(tmp_path / "unplugged")
+    folder.mkdir()
+    await until(lambda: item.status == "waiting_retry")
+    assert (item.error_kind, names(folder)) == ("destination_unavailable", [])
+    [(start, end), *_] = item.held
+    assert (unplugged / "a.bin.part").read_bytes()[start:end] == file.content.read(start, end)
 
 
 async def test_without_sparse_files_writes_stay_near_the_end(origin, fetch, folder, monkeypatch):

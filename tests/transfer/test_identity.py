@@ -117,6 +117,22 @@ async def test_the_same_file_resumes(later, origin, new_queue, folder):
     assert file.bytes_sent < 5 * MIB
 
 
+async def test_a_resume_looks_for_its_version_on_other_connections(origin, new_queue, folder):
+    file, queue = origin.serve("a.bin", SIZE, SLOW), await new_queue()
+    item = await fetch_some(queue, file.url, folder, 4 * MIB)
+    stale = set()
+
+    def on_a_stale_server(exchange):
+        if len(stale) < 2:
+            stale.add(exchange.request.transport)
+        return exchange.request.transport in stale
+
+    file.faults[:] = [f.rate(4 * MIB), f.when(on_a_stale_server, f.version(Content(SIZE, seed=2)))]
+    file.exchanges.clear()
+    assert_whole(await resumed(queue, item), file.content, folder)
+    assert file.bytes_sent < 6 * MIB
+
+
 async def test_a_known_checksum_settles_validators_that_disagree(origin, new_queue, folder):
     file, queue = origin.serve("a.bin", SIZE, SLOW), await new_queue()
     checksum = Checksum("sha256", file.content.digest().hexdigest())

@@ -47,6 +47,12 @@ def page_as_range(exchange):
     exchange.headers |= {"Content-Range": f"bytes {start}-{end - 1}/{SIZE}", "ETag": '"v1"'}
 
 
+def end_the_others(exchange):
+    for other in list(exchange.file.origin.sending):
+        if other.request.transport:
+            other.request.transport.abort()
+
+
 def random_cuts(how):
     dice = random.Random(4)
     return lambda exchange: f.cut_after(dice.randrange(10 * KIB, 400 * KIB), how)(exchange)
@@ -105,6 +111,7 @@ SERVERS = {
     "has a one-time link": [f.after(1, f.answer(410))],
     "has a one-time link that turns into a page": [f.after(1, f.page())],
     "has a link good for four requests": [f.after(4, f.answer(410))],
+    "ends a connection when another opens": [end_the_others],
     "refuses HEAD": [f.when(lambda e: e.request.method != "GET", f.answer(403))],
     "sends a page for one range": [f.on([3], f.page())],
     "sends a page as one range": [f.on([3], page_as_range)],

@@ -85,6 +85,7 @@ class Attempt:
             item.speed_limit,
             one_stream=item.history.one_stream,
             without_range=not item.held and choked > 0 and choked % 2 == 0,
+            known_forbidden=counts.get(ErrorKind.FORBIDDEN, 0) == 1,
             start_over=item.start_over,
             refresh_link=item.refresh_link,
             adopt=self._context.somebody_waiting,

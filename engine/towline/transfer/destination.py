@@ -161,7 +161,7 @@ class Destination:
     def forget_bytes(self) -> None:
         if self.checkpoint.held:
             self.rewrite(Checkpoint(self.checkpoint.link, self.checkpoint.place))
-        if self.part.length:
+        if self.part.length and self.part.in_place():
             self.part.truncate(0)
 
     def finish(self, name: str, size: int, verified: str | None) -> None:

@@ -33,6 +33,8 @@ class Job:
     one_stream: bool = False
     without_range: bool = False
     """Leave the Range header out of the first request."""
+    known_forbidden: bool = False
+    """Every way of asking was refused the last time, so one request will tell."""
     start_over: bool = False
     refresh_link: bool = False
     adopt: bool = False

@@ -25,6 +25,7 @@ class PartFile:
         self._direct_fd: int | None = None
         self.length = os.fstat(fd).st_size
         self._dirty = 0
+        self._folder = os.stat(path.parent)
 
     @classmethod
     def lock(cls, path: Path) -> "PartFile | None":
@@ -109,7 +110,9 @@ class PartFile:
     def flush(self) -> os.stat_result:
         files.flush(self._fd)
         if not self.in_place():
-            os.stat(self.path.parent)
+            # An unplugged drive can leave its empty mount point behind.
+            if not os.path.samestat(os.stat(self.path.parent), self._folder):
+                raise OSError(errno.ENODEV, os.strerror(errno.ENODEV))
             raise DownloadError(ErrorKind.RESUME_UNDERFLOW, "Another program removed the part file.")
         return self.check_length()
 

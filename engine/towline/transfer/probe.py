@@ -22,6 +22,7 @@ class Probe:
         """`inspect` may refuse a reply by raising DownloadError."""
         self.largest_range: int | None = None
         """Set where the server refused larger ones."""
+        self.varies_range = True
         self._source, self._seat, self._timeout, self._inspect = source, seat, timeout, inspect
         self._refresh = refresh and source.can_refresh
 
@@ -41,9 +42,9 @@ class Probe:
                     await asyncio.sleep(wait)
                 elif self._source.link.final_url and not other_address_tried and _may_be_the_address(error):
                     self._refresh, other_address_tried = not self._refresh, True
-                elif wanted and (smaller := smaller_range(error, wanted.end)):
+                elif wanted and self.varies_range and (smaller := smaller_range(error, wanted.end)):
                     wanted, self.largest_range = Range(0, smaller), smaller
-                elif wanted and may_be_the_range(error):
+                elif wanted and self.varies_range and may_be_the_range(error):
                     wanted, self.largest_range = None, None
                 else:
                     if error.kind is not ErrorKind.RATE_LIMITED:

@@ -11,6 +11,8 @@ from towline.units import KIB
 
 SAMPLE_SIZE = 16 * KIB
 SAMPLE = Range(0, SAMPLE_SIZE)
+# Too long to arrive unread, so closing it ends the connection, and the next try may reach another server.
+_ON_A_NEW_CONNECTION = Range(0, 512 * KIB)
 _RECHECK_TIMEOUT = 3
 
 
@@ -19,14 +21,14 @@ async def _starts_alike(probe: Probe, reply: Reply, sample: bytes) -> bool:
 
 
 async def confirm(probe: Probe, reply: Reply, ours: Identity, sample: bytes, *, checksum_known: bool) -> Reply:
-    """Return a closed reply of our version, or raise. Each retry may reach another of the site's servers."""
+    """Return a closed reply of our version, or raise."""
     for tries_left in reversed(range(MISMATCHES_BEFORE_RESTART)):
         with contextlib.closing(reply):
             agrees = may_join(ours, reply.identity, checksum_known=checksum_known)
             if agrees and await _starts_alike(probe, reply, sample):
                 return reply
         if tries_left:
-            reply = await probe.open(SAMPLE)
+            reply = await probe.open(_ON_A_NEW_CONNECTION)
     raise file_changed()
 
 

@@ -162,7 +162,9 @@ class Wire(asyncio.BufferedProtocol):
         surplus = head.length is not None and len(self._backlog) > head.length
         # aiohttp only has to know how the body ends and whether it may use the connection again.
         framing = b"Transfer-Encoding: chunked" if head.chunked else b"Content-Length: 1"
-        closing = b"" if head.keep_alive and not surplus else b"Connection: close\r\n"
+        # A connection that was refused may go on counting against the server's limit.
+        refused = head.status >= 403 and head.status != 404
+        closing = b"" if head.keep_alive and not (surplus or refused) else b"Connection: close\r\n"
         self._handler.data_received(b"HTTP/1.1 200 OK\r\n%b%b\r\n\r\n" % (closing, framing))
         if head.chunked:
             self._handler.data_received(bytes(self._backlog))
