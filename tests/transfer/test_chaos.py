@@ -24,7 +24,7 @@ def choose_faults(dice, other_version):
         *(random_cut(how) for how in ("close", "reset")),
         f.mid_file(random_cut("stall")),
         f.mid_file(f.hang),
-        f.mid_file(f.rate(20 * KIB)),
+        f.mid_file(f.rate(200 * KIB)),
         f.reset,
         f.page(),
         f.ignore_range,

@@ -170,6 +170,22 @@ async def test_a_silent_only_connection_is_replaced(origin, fetch, folder):
     assert file.exchanges[1].asked[0] > 40 * KIB
 
 
+async def test_a_silent_connection_that_fills_the_hosts_limit_is_replaced(origin, fetch, folder):
+    faults = (
+        f.on([1], f.cut_after(KIB)),
+        f.on([2], f.cut_after(50 * KIB, "stall")),
+        f.connection_limit(1, f.answer(403)),
+    )
+    file = origin.serve("a.bin", 400 * KIB, *faults)
+    assert_whole(await fetch(file.url, stall_timeout=1), file.content, folder)
+
+
+async def test_a_crawler_is_replaced_where_no_second_connection_is_allowed(origin, fetch, folder):
+    file = origin.serve("a.bin", SIZE, PACED, f.on([1], f.cut_after(2 * MIB)), f.on([2], f.rate(20 * KIB)))
+    assert_whole(await fetch(file.url, connections=1), file.content, folder)
+    assert file.exchanges[1].sent < MIB
+
+
 async def test_a_silent_connection_that_cannot_resume_is_waited_for(origin, fetch, folder):
     file = origin.serve("a.bin", 3, f.no_ranges, f.rate(2))
     assert_whole(await fetch(file.url, name="a.dat", stall_timeout=0.1), file.content, folder)

@@ -123,7 +123,9 @@ class Fleet:
     def _weed(self, now: float, governor: Governor) -> None:
         """Give up on connections that are silent for too long, and replace those that lag."""
         recovery, stall_timeout = self._recovery, self._commons.options.stall_timeout
-        silence = stall_timeout if self.replaceable else max(stall_timeout, IRREPLACEABLE_PATIENCE)
+        # A link that has worked twice may be refused now only because of the very connection that is silent.
+        precious = not self.replaceable and not recovery.successes
+        silence = max(stall_timeout, IRREPLACEABLE_PATIENCE) if precious else stall_timeout
         for connection in list(self._connections):
             pace = connection.pace
             if connection.slot and connection.slot.waiting:
@@ -133,7 +135,7 @@ class Fleet:
                 self._drop(connection)
                 self._failed(connection, no_answer(self._work.source))
         # Only once a second request has worked can a connection be given up.
-        if self.replaceable and recovery.successes and len(self._connections) > 1:
+        if self.replaceable and recovery.successes:
             paces = {connection.pace: connection for connection in self._connections}
             for pace in self._pacer.laggards(paces, now, line_full=self._line_full(governor, now)):
                 self._replaced[paces[pace].lane.position] = pace.replacements + 1
@@ -220,6 +222,8 @@ class Fleet:
             while await self._go_further(connection):
                 await connection.pour()
         except DownloadError as error:
+            if connection.productive:
+                self._pacer.retire(connection.pace, time.monotonic())
             self._retire(connection, refused=True)
             self._failed(connection, error)
         except Exception as error:

@@ -95,7 +95,7 @@ class Pacer:
         self._last_heard = now
 
     def retire(self, pace: Pace, now: float) -> None:
-        """Remember a connection that did its share."""
+        """Remember a connection that ended by itself."""
         if pace.answered_at is not None and pace.received:
             self._past.append((pace.received / max(now - pace.answered_at, _MIN_AGE / 4), pace.longest_gap))
 
