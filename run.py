@@ -16,11 +16,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+GECKODRIVER = ROOT / ".tools" / "geckodriver"
 
 # Each program, and the Debian package that has it.
 TEST_TOOLS = {
     "chromium": "chromium",
     "chromedriver": "chromium-driver",
+    "firefox-esr": "firefox-esr",
     "nginx": "nginx-light",
     "microsocks": "microsocks",
     "tinyproxy": "tinyproxy-bin",
@@ -62,6 +64,20 @@ def install_tools(tools: dict[str, str]) -> None:
     print(f"Not installed: {', '.join(missing)}. What needs them is skipped, or fails in CI.", file=sys.stderr)
 
 
+def install_geckodriver() -> None:
+    """Debian has no package of it."""
+    os.environ["PATH"] += os.pathsep + str(GECKODRIVER / "bin")
+    command = ["micromamba", "create", "-q", "-y", "-p", str(GECKODRIVER), "-c", "conda-forge", "geckodriver"]
+    if not shutil.which("geckodriver") and not (shutil.which("micromamba") and subprocess.call(command) == 0):
+        print("Not installed: geckodriver. The Firefox tests are skipped, or fail in CI.", file=sys.stderr)
+
+
+def install_node_packages() -> None:
+    """The accessibility tests run axe-core."""
+    if not (ROOT / "node_modules" / "axe-core").exists() and (npm := shutil.which("npm")):
+        call(npm, "ci", "--no-audit", "--no-fund")
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Towline needs Python 3.11 or later.")
@@ -70,6 +86,8 @@ def main() -> None:
         os.environ["PATH"] += os.pathsep + "/usr/sbin"
         install("requirements-dev.lock")
         install_tools(TEST_TOOLS if command == "test" else BENCH_TOOLS)
+        install_geckodriver()
+        install_node_packages()
         os.chdir(ROOT)
         arguments = ["-m", "pytest", "-n", "3", *rest] if command == "test" else ["-m", "tests.bench", *rest]
     else:

@@ -30,7 +30,10 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {"add"} op
  * @property {Array<NewLink>} links
  * @property {string | null} [directory]
+ * @property {string | null} [folder]
  * @property {string | null} [package]
+ * @property {string | null} [password]
+ * @property {string | null} [cookie_store]
  * @property {boolean} [paused]
  * @property {boolean} [again]
  * @property {number} [connections]
@@ -53,6 +56,20 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @typedef {object} Affected
  * @property {Array<string>} ids
  * @property {number} count
+ */
+
+/**
+ * @typedef {object} BrowserEnvironment
+ * @property {number} id
+ * @property {"browser_environment"} op
+ * @property {Record<string, string>} variables
+ */
+
+/**
+ * @typedef {object} BrowserLink
+ * @property {string} url
+ * @property {Record<string, string>} [headers]
+ * @property {string | null} [proxy]
  */
 
 /**
@@ -146,6 +163,13 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  */
 
 /**
+ * @typedef {object} GetProvenance
+ * @property {number} id
+ * @property {"provenance"} op
+ * @property {string} item
+ */
+
+/**
  * @typedef {object} GetSettings
  * @property {number} id
  * @property {"get_settings"} op
@@ -209,8 +233,13 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {string} folder
  * @property {string | null} path
  * @property {string | null} verified
+ * @property {string | null} checksum
+ * @property {boolean} checking
  * @property {string | null} error
  * @property {string | null} error_kind
+ * @property {string | null} last_error
+ * @property {number} retries
+ * @property {boolean} wants_link
  * @property {number | null} retry_at
  * @property {number} added_at
  * @property {number | null} finished_at
@@ -223,6 +252,27 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {"limit"} op
  * @property {Array<string>} items
  * @property {number} speed_limit
+ */
+
+/**
+ * @typedef {object} LinkFacts
+ * @property {number | null} [size]
+ * @property {string | null} [name]
+ * @property {string | null} [problem]
+ */
+
+/**
+ * @typedef {object} ListPage
+ * @property {Array<NewLink>} links
+ * @property {Array<string>} problems
+ * @property {number | null} next
+ */
+
+/**
+ * @typedef {object} Measure
+ * @property {number} id
+ * @property {"measure"} op
+ * @property {BrowserLink} link
  */
 
 /** @typedef {"running" | "paused" | "stopped"} Mode */
@@ -249,10 +299,12 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
 /**
  * @typedef {object} NewLink
  * @property {string} url
+ * @property {Record<string, string>} [headers]
+ * @property {string | null} [proxy]
  * @property {string | null} [name]
  * @property {string | null} [folder]
- * @property {Record<string, string>} [headers]
  * @property {string | null} [checksum]
+ * @property {string | null} [page_url]
  */
 
 /**
@@ -303,13 +355,32 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {string | null} [original_url]
  * @property {Record<string, string>} [original_headers]
  * @property {string | null} [page_url]
+ * @property {string | null} [cookie_store]
+ * @property {string | null} [renews]
  * @property {string} name
+ * @property {boolean} [name_is_guess]
  * @property {number} size
  * @property {string | null} [content_type]
  * @property {string | null} [proxy]
  */
 
 /** @typedef {"high" | "normal" | "low"} Priority */
+
+/**
+ * @typedef {object} Provenance
+ * @property {string} page_url
+ * @property {Array<string>} addresses
+ * @property {string | null} cookie_store
+ */
+
+/**
+ * @typedef {object} ReadList
+ * @property {number} id
+ * @property {"read_list"} op
+ * @property {string} [text]
+ * @property {string} [file_name]
+ * @property {number} [offset]
+ */
 
 /**
  * @typedef {object} Rejected
@@ -324,6 +395,15 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {string} item
  * @property {string} url
  * @property {Record<string, string>} [headers]
+ */
+
+/**
+ * @typedef {object} Relocate
+ * @property {number} id
+ * @property {"relocate"} op
+ * @property {string} item
+ * @property {string | null} [name]
+ * @property {string | null} [folder]
  */
 
 /**
@@ -357,6 +437,14 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {number} end
  * @property {boolean} active
  * @property {boolean} split
+ */
+
+/**
+ * @typedef {object} SetChecksum
+ * @property {number} id
+ * @property {"set_checksum"} op
+ * @property {string} item
+ * @property {string} checksum
  */
 
 /**
@@ -425,6 +513,14 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  */
 
 /**
+ * @typedef {object} TryCookies
+ * @property {number} id
+ * @property {"try_cookies"} op
+ * @property {string} item
+ * @property {Record<string, string>} cookies
+ */
+
+/**
  * @typedef {object} Welcome
  * @property {number} protocol
  * @property {string} version
@@ -455,6 +551,13 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {{request: Import, result: Added}} import
  * @property {{request: Limit, result: Affected}} limit
  * @property {{request: Relink, result: Affected}} relink
+ * @property {{request: Relocate, result: Affected}} relocate
+ * @property {{request: SetChecksum, result: Affected}} set_checksum
+ * @property {{request: GetProvenance, result: Provenance}} provenance
+ * @property {{request: TryCookies, result: Affected}} try_cookies
+ * @property {{request: Measure, result: LinkFacts}} measure
+ * @property {{request: ReadList, result: ListPage}} read_list
+ * @property {{request: BrowserEnvironment, result: Done}} browser_environment
  * @property {{request: Show, result: Done}} open
  * @property {{request: Show, result: Done}} reveal
  * @property {{request: Prepare, result: Affected}} prepare

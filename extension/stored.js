@@ -1,17 +1,43 @@
-// What the worker and the popup both keep in the browser's storage.
+// What the background and the pages both keep in the browser's storage.
 
 const REMEMBERED_LEFT = 5;
 
 /** @typedef {{name: string, reason: string}} Left A download that stayed with the browser. */
 
-export async function captureIsOn() {
-  const { capture } = await chrome.storage.local.get("capture");
-  return capture !== false;
+/** @typedef {typeof DEFAULT_RULES} Rules */
+
+const DEFAULT_RULES = {
+  capture: true,
+  smallestMiB: 1,
+  alwaysTypes: /** @type {string[]} */ ([]),
+  neverTypes: /** @type {string[]} */ ([]),
+  alwaysSites: /** @type {string[]} */ ([]),
+  neverSites: /** @type {string[]} */ ([]),
+  bypassKey: "Alt",
+  forceKey: "Shift",
+  askFirst: false,
+  toast: true,
+  notifyFinished: true,
+  notifyFailed: true,
+};
+
+/** @returns {Promise<Rules>} */
+export function readRules() {
+  return chrome.storage.local.get(DEFAULT_RULES);
 }
 
-/** @param {boolean} capture */
-export function setCapture(capture) {
-  return chrome.storage.local.set({ capture });
+/** @param {Partial<Rules>} changes */
+export function changeRules(changes) {
+  return chrome.storage.local.set(changes);
+}
+
+/**
+ * A site covers its subdomains.
+ * @param {string} site
+ * @param {string} host
+ */
+export function covers(site, host) {
+  return host === site || host.endsWith(`.${site}`);
 }
 
 /** Newest first. Session storage never reaches the disk. */

@@ -1,17 +1,26 @@
 """One attempt at one item. It succeeds or raises a typed error, and never tries again by itself."""
 
 import asyncio
+import contextlib
 import logging
 import os
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from towline.errors import DownloadError, ErrorKind
 from towline.links import Link
 from towline.options import Options
+from towline.sources.base import Range, Reply
 from towline.sources.http.client import HttpClient
 from towline.sources.http.source import HttpSource
+from towline.transfer.hosts import Seat
 from towline.transfer.job import Commons, Job
+from towline.transfer.probe import Probe, no_answer
 from towline.transfer.transfer import Transfer
+from towline.units import KIB
+
+GLANCE_BYTES = 16 * KIB
+_GLANCE_SECONDS = 15
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +42,25 @@ class Engine:
 
     def prepare(self, link: Link, job: Job, first_connect_timeout: float) -> Transfer:
         return Transfer(HttpSource(self.client, link, job.name, first_connect_timeout), job, self.commons)
+
+    @contextlib.asynccontextmanager
+    async def glance(self, link: Link) -> AsyncIterator[Reply]:
+        """The start of the file, within the host's budget, and with nothing saved. It raises DownloadError."""
+
+        async def accept(reply: Reply) -> None:
+            pass
+
+        source = HttpSource(self.client, link, None, self.options.connect_timeout)
+        seat = Seat(self.commons.hosts, source.origin(refresh=False))
+        try:
+            async with asyncio.timeout(_GLANCE_SECONDS):
+                reply = await Probe(source, seat, _GLANCE_SECONDS, refresh=False).open(Range(0, GLANCE_BYTES), accept)
+                with contextlib.closing(reply):
+                    yield reply
+        except TimeoutError:
+            raise no_answer(source) from None
+        finally:
+            seat.leave()
 
     async def aclose(self) -> None:
         await self.client.close()

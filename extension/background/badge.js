@@ -1,12 +1,14 @@
 // The toolbar icon's badge: how many downloads are under way, or "!" when only stuck ones are left.
 
-/** @import { Totals } from "./list.js" */
+import { t } from "../i18n.js";
+
+/** @import { Totals } from "../list.js" */
 
 let shown = "";
 
 /** @param {Totals} totals */
 export function showBadge({ underWay, stuck }) {
-  const parts = [underWay && `${underWay} under way`, stuck && `${stuck} stuck`].filter(Boolean);
+  const parts = [underWay && t("under_way", underWay), stuck && t("stuck_count", stuck)].filter(Boolean);
   const title = parts.length ? `Towline: ${parts.join(", ")}` : "Towline";
   if (title === shown) return;
   shown = title;

@@ -1,96 +1,40 @@
-// Everything that differs between browsers. This is Chromium's.
+// Everything that differs between browsers is behind this module.
 
+import { chromium } from "./browser/chromium.js";
+import { firefox } from "./browser/firefox.js";
+
+/** @import { Key } from "../i18n.js" */
+/** @import { Recorded } from "./requests.js" */
 /**
- * @typedef {Pick<chrome.downloads.DownloadItem, "id" | "startTime">} DownloadKey
- * An id alone may be given out again after a restart.
+ * @typedef {{id: number, url: string, startTime: string}} DownloadKey Finds a download again after a restart.
  *
  * @typedef {object} Held A download that waits for our decision.
  * @property {DownloadKey} key
  * @property {string} url The final one.
  * @property {string} name
+ * @property {boolean} nameIsGuess
  * @property {number} size Not positive where it is unknown.
- * @property {string} referrer
+ * @property {string} page
+ * @property {string} cookieStore
  * @property {boolean} isPrivate
- * @property {boolean} isDangerous
- * @property {boolean} byExtension
+ * @property {Key | null} obstacle Why it can never be taken, if the browser knows a reason.
+ * @property {boolean} wouldBeShown The browser means to display it as well as save it.
+ * @property {Recorded | undefined} request
+ * @property {(url: string) => Promise<string | null>} proxyFor
  * @property {() => void} release Let the browser go on with it.
+ * @property {() => Promise<boolean>} isStillWanted False if the user or the browser has stopped it meanwhile.
+ * @property {() => Promise<boolean>} cancel Whether the cancel took.
+ *
+ * @typedef {object} Browser
+ * @property {Array<"requestHeaders" | "extraHeaders">} allRequestHeaders
+ * @property {(listener: (download: Held) => unknown) => void} onDownloadHeld
+ * @property {(key: DownloadKey) => Promise<boolean>} survives Whether the browser has the file, or is going to.
+ * @property {(key: DownloadKey) => Promise<void>} tidyUp Remove what a cancelled download leaves behind.
+ * @property {(port: chrome.runtime.Port) => boolean} hostIsMissing Call it only from the port's `onDisconnect`.
+ * @property {() => Promise<chrome.proxy.ProxyConfig>} proxySettings
+ * @property {(tab?: chrome.tabs.Tab) => string} cookieStoreOf
+ * @property {(url: string, cookieStore: string | null) => Promise<chrome.tabs.Tab>} openTab
  */
 
-/** @type {chrome.webRequest.RequestFilter} */
-export const MAY_BE_DOWNLOADS = { urls: ["http://*/*", "https://*/*"], types: ["main_frame", "sub_frame", "other"] };
-
-/**
- * Without `extraHeaders`, Cookie and Referer are hidden.
- * @type {Array<"requestHeaders" | "extraHeaders">}
- */
-export const ALL_REQUEST_HEADERS = ["requestHeaders", "extraHeaders"];
-
-/**
- * Chromium lets go by itself after 15 s. Unlike `onCreated`, this event is never replayed for the history.
- * @param {(download: Held) => unknown} listener
- */
-export function onDownloadHeld(listener) {
-  chrome.downloads.onDeterminingFilename.addListener((item, suggest) => {
-    listener({
-      key: { id: item.id, startTime: item.startTime },
-      url: item.finalUrl,
-      name: item.filename,
-      size: item.totalBytes,
-      referrer: item.referrer,
-      isPrivate: item.incognito,
-      isDangerous: item.danger !== "safe",
-      byExtension: Boolean(item.byExtensionId),
-      release: () => suggest(),
-    });
-    return true;
-  });
-}
-
-/** @param {DownloadKey} key */
-async function find({ id, startTime }) {
-  const [item] = await chrome.downloads.search({ id });
-  return item?.startTime === startTime ? item : undefined;
-}
-
-/**
- * False if the user has cancelled it meanwhile, or the browser has come to distrust it.
- * @param {DownloadKey} key
- */
-export async function isStillWanted(key) {
-  const item = await find(key);
-  return item?.state === "in_progress" && item.danger === "safe";
-}
-
-/**
- * Whether the browser has the file, or is going to.
- * @param {DownloadKey} key
- */
-export async function survives(key) {
-  const item = await find(key);
-  return item !== undefined && item.state !== "interrupted";
-}
-
-/**
- * Whether the cancel took: one that comes too late reports no error.
- * @param {DownloadKey} key
- */
-export async function cancel(key) {
-  await chrome.downloads.cancel(key.id);
-  return !(await survives(key));
-}
-
-/** @param {DownloadKey} key */
-export async function eraseFromHistory(key) {
-  if (await find(key)) await chrome.downloads.erase({ id: key.id });
-}
-
-/** Call it only from a port's `onDisconnect`. */
-export function disconnectReason() {
-  const message = chrome.runtime.lastError?.message ?? "";
-  return { hostIsMissing: /not found|forbidden/.test(message) };
-}
-
-/** @returns {Promise<chrome.proxy.ProxyConfig>} */
-export async function proxySettings() {
-  return (await chrome.proxy.settings.get({})).value;
-}
+// Both have a global named `browser`, so that tells nothing.
+export const browser = location.protocol === "moz-extension:" ? firefox : chromium;

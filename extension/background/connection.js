@@ -1,9 +1,10 @@
 // One native-messaging port to the daemon: the handshake, requests and their answers, and events.
 
+import { t } from "../i18n.js";
 import { PROTOCOL_VERSION } from "../protocol.js";
-import { disconnectReason } from "./browser.js";
+import { browser } from "./browser.js";
 
-/** @import { Failure, HostEvent, Operations, Response } from "../protocol.js" */
+/** @import { Failure, HostEvent, Operations, Response, Welcome } from "../protocol.js" */
 /**
  * @template {keyof Operations} Op
  * @typedef {Omit<Operations[Op]["request"], "id" | "op">} Fields
@@ -38,7 +39,7 @@ export class Connection {
 
   /**
    * @param {object} listener
-   * @param {(notices: string[]) => void} listener.onWelcome
+   * @param {(welcome: Welcome) => void} listener.onWelcome
    * @param {(event: HostEvent) => void} listener.onEvent
    * @param {(error: HostError) => void} listener.onLost Not called after `close`.
    */
@@ -47,16 +48,13 @@ export class Connection {
     this.#port.onMessage.addListener((message) => this.#receive(message));
     this.#port.onDisconnect.addListener(() => {
       this.#lose(
-        disconnectReason().hostIsMissing
-          ? new HostError("missing", "Towline is not installed for this browser.")
-          : new HostError("disconnected", "The connection to Towline was lost."),
+        browser.hostIsMissing(this.#port)
+          ? new HostError("missing", t("host_missing"))
+          : new HostError("disconnected", t("host_lost")),
       );
     });
     // The daemon reads requests in order, so others need not wait for this answer.
-    this.call("hello", { protocol: PROTOCOL_VERSION }).then(
-      ({ notices }) => listener.onWelcome(notices),
-      (error) => this.#lose(error),
-    );
+    this.call("hello", { protocol: PROTOCOL_VERSION }).then(listener.onWelcome, (error) => this.#lose(error));
   }
 
   /**
@@ -74,7 +72,7 @@ export class Connection {
     });
   }
 
-  close(failure = new HostError("disconnected", "The connection to Towline was closed.")) {
+  close(failure = new HostError("disconnected", t("host_lost"))) {
     this.#failure = failure;
     this.#port.disconnect();
     for (const { reject } of this.#pending.values()) reject(failure);
@@ -91,7 +89,7 @@ export class Connection {
   /** @param {Response | HostEvent} message */
   #receive(message) {
     if ("event" in message) {
-      if (message.event === "goodbye") this.#lose(new HostError("stopped", "Towline was stopped."));
+      if (message.event === "goodbye") this.#lose(new HostError("stopped", t("stopped_title")));
       else this.#listener.onEvent(message);
       return;
     }

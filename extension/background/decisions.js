@@ -1,6 +1,6 @@
 // What was decided about each hand-off, kept on disk until the daemon has acknowledged it.
 
-import { eraseFromHistory, survives } from "./browser.js";
+import { browser } from "./browser.js";
 
 /** @import { DownloadKey } from "./browser.js" */
 /** @typedef {{op: "forget"} | {op: "commit", download: DownloadKey}} Decision */
@@ -21,8 +21,8 @@ export async function load() {
     decisions.set(token, decision);
     if (decision.op !== "commit") continue;
     // It may have ended between recording the commit and cancelling.
-    if (await survives(decision.download)) await record(token, { op: "forget" });
-    else await eraseFromHistory(decision.download);
+    if (await browser.survives(decision.download)) await record(token, { op: "forget" });
+    else await browser.tidyUp(decision.download);
   }
 }
 

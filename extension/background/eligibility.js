@@ -1,27 +1,57 @@
 // Which downloads are not even offered to the daemon.
 
-/** @import { Held } from "./browser.js" */
-/** @import { Recorded } from "./requests.js" */
+import { t } from "../i18n.js";
+import { covers } from "../stored.js";
+import { hostOf, isWeb } from "../urls.js";
 
-const SMALLEST_SIZE = 1 << 20;
+/** @import { Key } from "../i18n.js" */
+/** @import { Rules } from "../stored.js" */
+/** @import { Held } from "./browser.js" */
 
 /**
  * Why the browser keeps this download, or null if Towline may try.
  * @param {Held} download
- * @param {Recorded | undefined} request
- * @param {boolean} captureIsOn
+ * @param {Rules} rules
+ * @param {unknown[]} keys Those held during the click.
+ * @param {boolean} isAwaited It comes from a page that was opened to get a fresh link.
  */
-export function reasonToLeave(download, request, captureIsOn) {
-  if (!captureIsOn) return "Capture is switched off.";
-  if (download.isPrivate) return "It came from a private window.";
-  if (download.isDangerous) return "The browser flagged it as dangerous.";
-  if (download.byExtension) return "Another extension started it.";
-  if (/^(blob|data):/.test(download.url)) return "The page made this file itself, so there is no link to fetch.";
-  if (!request?.response) return "Towline did not see the request for it.";
-  if (request.last.method !== "GET") return "It is the result of a form, which must not be sent twice.";
-  if (download.size <= 0) return "The server did not say how large it is.";
-  if (download.size < SMALLEST_SIZE) return "It is under 1 MiB, so there is nothing to gain.";
-  if (request.response.status !== 200) return "The server did not answer with a whole file.";
-  if (request.response.headers["accept-ranges"] === "none") return "The server cannot resume this file.";
-  return null;
+export function reasonToLeave(download, rules, keys, isAwaited) {
+  const obstacle = obstacleTo(download);
+  if (obstacle) return t(obstacle);
+  if (keys.includes(rules.bypassKey)) return t("left_key", rules.bypassKey);
+  return isAwaited || keys.includes(rules.forceKey) ? null : ruleAgainst(download, rules);
+}
+
+/**
+ * No rule or key overrides these.
+ * @param {Held} download
+ * @returns {Key | null}
+ */
+function obstacleTo({ isPrivate, obstacle, url, request, size }) {
+  if (isPrivate) return "left_private";
+  if (obstacle) return obstacle;
+  if (!isWeb(url)) return "left_no_link";
+  if (!request?.response) return "left_unseen";
+  if (request.last.method !== "GET") return "left_form";
+  if (size <= 0) return "left_no_size";
+  if (request.response.status !== 200) return "left_not_whole";
+  return request.response.headers["accept-ranges"] === "none" ? "left_no_resume" : null;
+}
+
+/**
+ * @param {Held} download
+ * @param {Rules} rules
+ */
+function ruleAgainst({ url, page, request, name, size, wouldBeShown }, rules) {
+  const hosts = [page, request?.initiator, request?.first.url, url].map((address) => hostOf(address));
+  const isItsSite = (/** @type {string} */ site) => hosts.some((host) => covers(site, host));
+  const isItsType = (/** @type {string} */ type) => name.toLowerCase().endsWith(`.${type}`);
+  const [neverSite, neverType] = [rules.neverSites.find(isItsSite), rules.neverTypes.find(isItsType)];
+  if (!rules.capture) return t("left_off");
+  if (neverSite) return t("left_site", neverSite);
+  if (neverType) return t("left_type", neverType);
+  if (rules.alwaysTypes.some(isItsType)) return null;
+  if (wouldBeShown) return t("left_shown");
+  if (rules.alwaysSites.some(isItsSite)) return null;
+  return size < rules.smallestMiB * 2 ** 20 ? t("left_small", rules.smallestMiB) : null;
 }

@@ -1,14 +1,17 @@
 // Takes a held download over in two steps, so that exactly one of the browser and Towline ends up with the file.
 
-import { captureIsOn, noteLeft } from "../stored.js";
-import * as browser from "./browser.js";
+import { t } from "../i18n.js";
+import { noteLeft, readRules } from "../stored.js";
+import { isWeb } from "../urls.js";
+import { acknowledge } from "./acknowledge.js";
+import { browser } from "./browser.js";
 import { HostError } from "./connection.js";
 import * as decisions from "./decisions.js";
 import { reasonToLeave } from "./eligibility.js";
+import { claimKeys } from "./gestures.js";
 import { headersOf } from "./headers.js";
 import * as host from "./host.js";
-import { proxyFor } from "./proxy.js";
-import { claimRequest } from "./requests.js";
+import { itemAwaitedIn } from "./renewal.js";
 
 /** @import { Held } from "./browser.js" */
 /** @import { Recorded } from "./requests.js" */
@@ -19,33 +22,40 @@ class Doubt extends Error {}
 
 /** @param {Held} download */
 export async function consider(download) {
+  // The manager's own export.
+  if (download.url.startsWith(`blob:${location.origin}/`)) return download.release();
   const deadline = AbortSignal.timeout(PATIENCE_MS);
-  const request = claimRequest(download.url);
+  const { request } = download;
   try {
-    const reason = reasonToLeave(download, request, await captureIsOn());
+    const [rules, renews] = await Promise.all([readRules(), request ? itemAwaitedIn(request.tabId) : null]);
+    const reason = reasonToLeave(download, rules, request ? claimKeys(request) : [], renews !== null);
     if (reason || !request) throw new Doubt(reason ?? "");
-    await handOver(download, request, deadline);
+    const item = await handOver(download, describe(download, request, renews), deadline);
+    // From here on the download is Towline's, whatever fails.
+    browser.tidyUp(download.key).catch(console.error);
+    acknowledge(download.name, item, rules).catch(console.error);
   } catch (error) {
     download.release();
-    await noteLeft({ name: download.isPrivate ? "A private download" : download.name, reason: explain(error) });
+    await noteLeft({ name: download.isPrivate ? t("private_download") : download.name, reason: explain(error) });
   }
 }
 
 /**
- * Throws if the browser is to keep the download.
+ * Returns the download's id in the queue. Throws if the browser is to keep the download.
  * @param {Held} download
- * @param {Recorded} request
+ * @param {ReturnType<typeof describe>} describing
  * @param {AbortSignal} deadline
  */
-async function handOver(download, request, deadline) {
+async function handOver(download, describing, deadline) {
   const token = crypto.randomUUID();
   await host.wake();
   try {
-    const [description] = await Promise.all([describe(download, request), decisions.begin(token)]);
-    await before(deadline, () => host.call("prepare", { token, ...description }));
-    if (!(await browser.isStillWanted(download.key))) throw new Doubt("The browser stopped it.");
+    const [description] = await Promise.all([describing, decisions.begin(token)]);
+    const { ids } = await before(deadline, () => host.call("prepare", { token, ...description }));
+    if (!(await download.isStillWanted())) throw new Doubt(t("left_stopped"));
     await decisions.record(token, { op: "commit", download: download.key });
-    if (!(await browser.cancel(download.key))) throw new Doubt("The browser had already finished it.");
+    if (!(await download.cancel())) throw new Doubt(t("left_finished"));
+    return ids[0] ?? "";
   } catch (error) {
     const leftNothing = error instanceof HostError && error.isDefinite;
     await (leftNothing ? decisions.drop(token) : decisions.record(token, { op: "forget" }));
@@ -54,32 +64,50 @@ async function handOver(download, request, deadline) {
     decisions.conclude(token);
     host.review();
   }
-  // From here on the download is Towline's, whatever fails.
-  browser.eraseFromHistory(download.key).catch(console.error);
 }
 
 /**
  * @param {Held} download
  * @param {Recorded} request
+ * @param {string | null} renews
  */
-async function describe({ url, name, size, referrer }, { first, last, initiator, response }) {
+async function describe(download, request, renews) {
+  const { url, page, cookieStore } = download;
+  const { first, last, initiator, response } = request;
   const original = first !== last && first.method === "GET" ? first : null;
-  const [headers, originalHeaders, proxySettings] = await Promise.all([
-    headersOf(last, initiator, referrer),
-    original ? headersOf(original, initiator, referrer) : {},
-    browser.proxySettings(),
+  const context = { page, site: initiator, cookieStore };
+  const [headers, originalHeaders, proxy, originalProxy, pageUrl] = await Promise.all([
+    headersOf(last, context),
+    original ? headersOf(original, context) : {},
+    download.proxyFor(url),
+    original && download.proxyFor(original.url),
+    wholeAddressOf(page, request.tabId),
   ]);
   return {
     url,
     headers,
     original_url: original?.url ?? null,
     original_headers: originalHeaders,
-    page_url: referrer || null,
-    name,
-    size,
+    page_url: pageUrl,
+    cookie_store: cookieStore,
+    renews,
+    name: download.name,
+    name_is_guess: download.nameIsGuess,
+    size: download.size,
     content_type: response?.headers["content-type"] ?? null,
-    proxy: proxyFor(url, proxySettings) ?? (original && proxyFor(original.url, proxySettings)),
+    proxy: proxy ?? originalProxy,
   };
+}
+
+/**
+ * A referrer may be missing or cut to its origin, which is no page to go back to. The tab knows better.
+ * @param {string} referrer
+ * @param {number} tabId
+ */
+async function wholeAddressOf(referrer, tabId) {
+  const isCut = !isWeb(referrer) || new URL(referrer).pathname === "/";
+  const tab = isCut && tabId >= 0 ? await chrome.tabs.get(tabId).catch(() => null) : null;
+  return (tab?.url?.startsWith(referrer) && tab.url) || referrer || null;
 }
 
 /**
@@ -90,7 +118,7 @@ async function describe({ url, name, size, referrer }, { first, last, initiator,
  */
 function before(deadline, start) {
   return new Promise((resolve, reject) => {
-    const giveUp = () => reject(new Doubt("Towline did not answer in time."));
+    const giveUp = () => reject(new Doubt(t("left_late")));
     if (deadline.aborted) return giveUp();
     deadline.addEventListener("abort", giveUp);
     start().then(resolve, reject);
@@ -101,5 +129,5 @@ function before(deadline, start) {
 function explain(error) {
   if (error instanceof Doubt || error instanceof HostError) return error.message;
   console.error(error);
-  return "The extension met an unexpected error.";
+  return t("unexpected");
 }

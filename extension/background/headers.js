@@ -1,39 +1,53 @@
-// The headers that let the daemon ask as the browser did.
+// The headers that let the daemon ask as the browser would.
+
+import { covers } from "../stored.js";
+import { hostOf, isWeb } from "../urls.js";
 
 /** @import { Hop } from "./requests.js" */
+/**
+ * @typedef {object} Context Where a link was found.
+ * @property {string} page Empty for one that was pasted.
+ * @property {string} [site] The top page, if that is another.
+ * @property {string} cookieStore
+ */
 
 /**
  * For `<a download>` and "Save link as", Chromium reports no Cookie, Referer or User-Agent, though it sends them.
  * @param {Hop} hop
- * @param {string | undefined} initiator
- * @param {string} referrer
- * @returns {Promise<Record<string, string>>}
+ * @param {Context} context
  */
-export async function headersOf({ url, headers }, initiator, referrer) {
+export async function headersOf({ url, headers }, context) {
   if ("user-agent" in headers) return headers;
-  const rebuilt = {
-    "user-agent": navigator.userAgent,
-    referer: trimReferrer(referrer, url),
-    cookie: await cookiesFor(url, initiator),
-  };
-  return { ...Object.fromEntries(Object.entries(rebuilt).filter(([, value]) => value)), ...headers };
+  return { ...headersWith(await cookiesFor(url, context), url, context.page), ...headers };
+}
+
+/**
+ * @param {string} cookie
+ * @param {string} url
+ * @param {string} page
+ * @returns {Record<string, string>}
+ */
+export function headersWith(cookie, url, page) {
+  const headers = { "user-agent": navigator.userAgent, referer: trimReferrer(page, url), cookie };
+  return Object.fromEntries(Object.entries(headers).filter(([, value]) => value));
 }
 
 /**
  * @param {string} url
- * @param {string | undefined} initiator
+ * @param {Context} context
  */
-async function cookiesFor(url, initiator) {
-  const partitionKey = initiator?.startsWith("http") && { topLevelSite: initiator };
+export async function cookiesFor(url, { page, site = page, cookieStore: storeId }) {
+  const topLevelSite = new URL(isWeb(site) ? site : url).origin;
   const jars = await Promise.all([
-    chrome.cookies.getAll({ url }),
-    partitionKey ? chrome.cookies.getAll({ url, partitionKey }) : [],
+    chrome.cookies.getAll({ url, storeId }),
+    chrome.cookies.getAll({ url, storeId, partitionKey: { topLevelSite } }).catch(() => []),
   ]);
   // `getAll` ignores SameSite, and a page must not get another site's strict cookies sent through us.
-  const sameHost = !partitionKey || new URL(partitionKey.topLevelSite).hostname === new URL(url).hostname;
+  const askers = [page, site].filter(isWeb).map((address) => hostOf(address));
+  const isOwn = (/** @type {string} */ domain) => askers.every((host) => covers(domain.replace(/^\./, ""), host));
   return jars
     .flat()
-    .filter((cookie) => sameHost || cookie.sameSite !== "strict")
+    .filter(({ sameSite, domain }) => sameSite !== "strict" || isOwn(domain))
     .map(({ name, value }) => (name ? `${name}=${value}` : value))
     .join("; ");
 }
@@ -44,8 +58,8 @@ async function cookiesFor(url, initiator) {
  * @param {string} url
  */
 function trimReferrer(referrer, url) {
-  if (!referrer) return "";
+  if (!isWeb(referrer)) return "";
   const [page, target] = [new URL(referrer), new URL(url)];
-  if (page.origin === target.origin) return referrer;
+  if (page.origin === target.origin) return page.origin + page.pathname + page.search;
   return page.protocol === "https:" && target.protocol === "http:" ? "" : `${page.origin}/`;
 }

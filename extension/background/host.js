@@ -1,9 +1,9 @@
 // Keeps a connection to the daemon for just as long as there is a use for it, so that both sides can sleep.
 
+import { List } from "../list.js";
 import { showBadge } from "./badge.js";
 import { Connection } from "./connection.js";
 import * as decisions from "./decisions.js";
-import { List } from "./list.js";
 
 /** @import { HostEvent, Operations } from "../protocol.js" */
 /** @import { Fields, HostError } from "./connection.js" */
@@ -12,6 +12,7 @@ import { List } from "./list.js";
  * @property {"connecting" | "ready" | "missing" | "mismatch" | "unavailable" | "stopped"} phase
  * @property {string} problem
  * @property {string[]} notices
+ * @property {string} version The daemon's.
  */
 
 const LINGER_MS = 3000;
@@ -22,12 +23,16 @@ const COMMIT_ALARM = "commit";
 
 export const list = new List();
 /** @type {HostState} */
-export const state = { phase: "connecting", problem: "", notices: [] };
+export const state = { phase: "connecting", problem: "", notices: [], version: "" };
 
 /** @type {{connection: Connection, since: number, subscribed: boolean, settling: Set<string>} | null} */
 let link = null;
-/** @type {Set<() => void>} */
+/** @type {Set<(events: HostEvent[]) => void>} */
 const watchers = new Set();
+/** @type {HostEvent[]} Those of the batch that is arriving. */
+let batch = [];
+let calls = 0;
+let beforeRest = () => {};
 let failures = 0;
 /** Whether the daemon's list may hold news. */
 let mustLook = false;
@@ -80,16 +85,28 @@ export async function wake() {
  * @param {Fields<Op>} fields
  */
 export async function call(op, fields) {
-  return (link ?? (await wake())).connection.call(op, fields);
+  const { connection } = link ?? (await wake());
+  calls += 1;
+  try {
+    return await connection.call(op, fields);
+  } finally {
+    calls -= 1;
+    review();
+  }
+}
+
+/** @param {() => void} listener */
+export function onRest(listener) {
+  beforeRest = listener;
 }
 
 /**
  * Stay connected and report every change, until the returned function is called.
- * @param {() => void} watcher
+ * @param {(events: HostEvent[]) => void} watcher
  */
 export function watch(watcher) {
   watchers.add(watcher);
-  void restored.then(publish);
+  void restored.then(() => publish());
   return () => {
     watchers.delete(watcher);
     review();
@@ -116,12 +133,12 @@ export function review() {
 }
 
 function isNeeded() {
-  return mustLook || watchers.size > 0 || list.totals.underWay > 0 || decisions.any();
+  return mustLook || calls > 0 || watchers.size > 0 || list.totals.underWay > 0 || decisions.any();
 }
 
 function connect() {
   clearTimeout(timer);
-  mustLook = true;
+  [mustLook, batch] = [true, []];
   void chrome.storage.session.remove("resting");
   const connection = new Connection({ onWelcome, onEvent, onLost });
   link = { connection, since: Date.now(), subscribed: false, settling: new Set() };
@@ -129,6 +146,7 @@ function connect() {
 }
 
 function rest() {
+  beforeRest();
   link?.connection.close();
   link = null;
   mustLook = false;
@@ -154,7 +172,7 @@ function settle({ connection, settling }, token, op) {
 function subscribe(current) {
   current.subscribed = true;
   // It fails only with the connection, and `onLost` sees to that.
-  current.connection.call("subscribe", {}).catch(() => {});
+  current.connection.call("subscribe", { overview: true }).catch(() => {});
 }
 
 /**
@@ -167,19 +185,21 @@ function setAlarm(wanted) {
   void (wanted ? chrome.alarms.create(COMMIT_ALARM, { periodInMinutes: 0.5 }) : chrome.alarms.clear(COMMIT_ALARM));
 }
 
-/** @param {string[]} notices */
-function onWelcome(notices) {
-  state.notices = notices;
+/** @param {import("../protocol.js").Welcome} welcome */
+function onWelcome({ notices, version }) {
+  Object.assign(state, { notices, version });
   review();
 }
 
 /** @param {HostEvent} event */
 function onEvent(event) {
+  batch.push(event);
   if (!list.apply(event)) return;
   mustLook = false;
   state.phase = "ready";
+  state.notices = list.overview?.notices ?? [];
   showBadge(list.totals);
-  publish();
+  publish(batch.splice(0));
 }
 
 /** @param {HostError} error */
@@ -211,7 +231,8 @@ function phaseAfter({ code }) {
   return code === "disconnected" && failures < 3 ? "connecting" : "unavailable";
 }
 
-function publish() {
-  for (const watcher of watchers) watcher();
+/** @param {HostEvent[]} events */
+function publish(events = []) {
+  for (const watcher of watchers) watcher(events);
   review();
 }

@@ -1,12 +1,24 @@
-// The service worker. Listeners are added at once, or the event that woke it would be lost.
+// The background. Listeners are added at once, or the event that woke it would be lost.
 
-import { onDownloadHeld } from "./browser.js";
+import { pageUrl } from "../urls.js";
+import { browser } from "./browser.js";
 import { consider } from "./handoff.js";
 import * as host from "./host.js";
-import { servePopups } from "./popups.js";
+import { serveMenus } from "./menus.js";
+import { watchForNews } from "./notices.js";
+import { servePages } from "./pages.js";
 import { watchRequests } from "./requests.js";
 
-watchRequests();
-onDownloadHeld(consider);
-servePopups();
+watchRequests(browser.allRequestHeaders);
+browser.onDownloadHeld(consider);
+servePages();
+serveMenus();
+watchForNews();
 host.supervise();
+
+// The event alone would also come at each start of a browser that loads the extension from a folder.
+chrome.runtime.onInstalled.addListener(async () => {
+  if ((await chrome.storage.local.get("welcomed")).welcomed) return;
+  await chrome.storage.local.set({ welcomed: true });
+  await chrome.tabs.create({ url: pageUrl("welcome") });
+});

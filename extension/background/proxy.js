@@ -4,15 +4,16 @@ const LOOPBACK = /^(127(\.\d+){3}|\[::1\]|(.+\.)?localhost)$/;
 const DEFAULT_PORTS = { http: 80, https: 443, quic: 443, socks4: 1080, socks5: 1080 };
 
 /**
- * `host:port`, other text where a script chooses, or null. The system's proxy is the daemon's default too.
+ * `host:port`, "system" for the daemon to look into, other text where a script chooses, or null.
  * @param {string} address
  * @param {chrome.proxy.ProxyConfig} settings
  */
 export function proxyFor(address, { mode, rules = {} }) {
   const url = new URL(address);
   const bypassList = rules.bypassList ?? [];
-  if (mode === "direct" || mode === "system") return null;
+  if (mode === "direct") return null;
   if (LOOPBACK.test(url.hostname) && !bypassList.includes("<-loopback>")) return null;
+  if (mode === "system") return mode;
   if (mode !== "fixed_servers") return "chosen by a script";
   if (bypassList.some((rule) => bypasses(rule, url))) return null;
   const forScheme = url.protocol === "https:" ? rules.proxyForHttps : rules.proxyForHttp;

@@ -1,8 +1,9 @@
 // Recent requests, since a download says neither how it was asked for nor what the server answered.
 // They hold cookies, so they stay in memory, and not for long.
 
-import { ALL_REQUEST_HEADERS, MAY_BE_DOWNLOADS } from "./browser.js";
-
+export const WEB = ["http://*/*", "https://*/*"];
+/** @type {chrome.webRequest.RequestFilter} */
+const MAY_BE_DOWNLOADS = { urls: WEB, types: ["main_frame", "sub_frame", "other"] };
 const MAX_RECORDS = 200;
 const LIFETIME_MS = 120_000;
 
@@ -12,6 +13,8 @@ const LIFETIME_MS = 120_000;
  * @typedef {object} Recorded
  * @property {Hop} first
  * @property {Hop} last
+ * @property {number} tabId Negative where there is none.
+ * @property {number} sentAt Of the first hop.
  * @property {string | undefined} initiator The origin of the page that asked.
  * @property {{status: number, headers: Record<string, string>}} [response]
  * @property {ReturnType<typeof setTimeout>} expiry
@@ -23,36 +26,45 @@ const LIFETIME_MS = 120_000;
  */
 const records = new Map();
 
-export function watchRequests() {
+/** @param {Array<"requestHeaders" | "extraHeaders">} allRequestHeaders */
+export function watchRequests(allRequestHeaders) {
   chrome.webRequest.onSendHeaders.addListener(
-    ({ requestId, url, method, initiator, requestHeaders }) => {
+    ({ requestId, url, method, tabId, initiator, requestHeaders }) => {
       const last = { url, method, headers: byName(requestHeaders) };
-      const first = records.get(requestId)?.first ?? last;
+      const { first = last, sentAt = Date.now() } = records.get(requestId) ?? {};
       drop(requestId);
-      records.set(requestId, { first, last, initiator, expiry: setTimeout(drop, LIFETIME_MS, requestId) });
+      records.set(requestId, {
+        first,
+        last,
+        tabId,
+        sentAt,
+        initiator,
+        expiry: setTimeout(drop, LIFETIME_MS, requestId),
+      });
       const [oldest] = records.keys();
       if (oldest && records.size > MAX_RECORDS) drop(oldest);
     },
     MAY_BE_DOWNLOADS,
-    ALL_REQUEST_HEADERS,
+    allRequestHeaders,
   );
-  chrome.webRequest.onHeadersReceived.addListener(
-    ({ requestId, statusCode, responseHeaders }) => {
-      const record = records.get(requestId);
-      if (record) record.response = { status: statusCode, headers: byName(responseHeaders) };
-      return undefined;
-    },
-    MAY_BE_DOWNLOADS,
-    ["responseHeaders"],
-  );
+  chrome.webRequest.onHeadersReceived.addListener((details) => void noteResponse(details), MAY_BE_DOWNLOADS, [
+    "responseHeaders",
+  ]);
+}
+
+/** @param {chrome.webRequest.OnHeadersReceivedDetails} details */
+export function noteResponse({ requestId, statusCode, responseHeaders }) {
+  const record = records.get(requestId);
+  if (record) record.response = { status: statusCode, headers: byName(responseHeaders) };
+  return record;
 }
 
 /**
- * The newest answered request that ended at this URL. Each serves one download.
- * @param {string} url
+ * The newest answered request that fits. Each serves one download.
+ * @param {(record: Recorded) => boolean} fits
  */
-export function claimRequest(url) {
-  const [id, record] = [...records].findLast(([, { last, response }]) => response && last.url === url) ?? [];
+export function claimRequest(fits) {
+  const [id, record] = [...records].findLast(([, other]) => other.response && fits(other)) ?? [];
   if (id) drop(id);
   return record;
 }

@@ -1,53 +1,69 @@
-// The popup only draws what the worker sends, and passes on what the user asks for.
+// The popup only draws what the background sends, and passes on what the user asks for.
 
-import { captureIsOn, setCapture } from "../stored.js";
-import { create, find, part, setText } from "./dom.js";
-import { count } from "./format.js";
-import { showLeft } from "./left.js";
-import { showMessage } from "./message.js";
-import { showMonitor } from "./monitor.js";
-import { showRows } from "./rows.js";
-import { onView, send, turnTo } from "./worker.js";
+import { counted, t } from "../i18n.js";
+import { changeRules, readRules } from "../stored.js";
+import { brand, button, icon, input, mount, tool } from "../ui/controls.js";
+import { el, setText } from "../ui/dom.js";
+import { message, notices, showHost } from "../ui/host-message.js";
+import { monitor, showMonitor } from "../ui/monitor.js";
+import { onList, openInPicker } from "../ui/pasting.js";
+import { attempt, call, command, follow, problem, showProblem } from "../ui/worker.js";
+import { pageUrl } from "../urls.js";
+import { left, showLeft } from "./left.js";
+import { list, showRows } from "./rows.js";
+import { showSite, site } from "./site.js";
 
-/** @import { View } from "../background/popups.js" */
+/** @import { View } from "../background/pages.js" */
 
-const capture = find("#capture", HTMLInputElement);
-const links = find("#links", HTMLInputElement);
-const button = (/** @type {string} */ id) => find(id, HTMLButtonElement);
-let page = 0;
+const capture = input({
+  id: "capture",
+  type: "checkbox",
+  role: "switch",
+  change: () => changeRules({ capture: capture.checked }),
+});
+const links = input({ id: "links", "aria-label": t("links_label"), placeholder: t("paste_link") });
+const paste = el("form", { id: "paste", submit: addLinks }, icon("link"), links, el("button", "primary", t("add")));
+const pauseAll = button(t("pause_all"), {
+  id: "pause-all",
+  click: () => attempt(() => call("pause", { items: "all" })),
+});
+const resumeAll = button(t("resume_all"), {
+  id: "resume-all",
+  click: () => attempt(() => call("resume", { items: "all" })),
+});
+const previous = tool("previous", t("previous_page"), { id: "previous", click: () => turnPage(-1) });
+const next = tool("next", t("next_page"), { id: "next", click: () => turnPage(1) });
+const range = el("span", { id: "range" });
+const footer = el("footer", { id: "footer", hidden: true }, pauseAll, resumeAll, range, previous, next);
+const scroller = el("div", { id: "scroller" }, message, list);
+/** @type {View | undefined} */
+let shown;
 
 /** @param {View} view */
 function show(view) {
-  const { phase, notices } = view.host;
-  page = view.page;
-  document.body.dataset.phase = phase;
-  part("#paste").hidden = phase !== "ready" && phase !== "connecting";
-  if (part("#notices").textContent !== notices.join("")) {
-    part("#notices").replaceChildren(...notices.map((notice) => create("li", notice)));
-  }
+  const { host, totals, items, offset } = view;
+  shown = view;
+  paste.hidden = host.phase !== "ready" && host.phase !== "connecting";
+  monitor.hidden = footer.hidden = totals.count === 0;
   showMonitor(view);
-  showMessage(view);
-  showRows(view.items);
-  showFooter(view);
-}
-
-/** @param {View} view */
-function showFooter({ totals, items, offset }) {
-  const [first, last, all] = [offset + 1, offset + items.length, totals.count].map((n) => n.toLocaleString());
+  showHost(host, totals.count ? null : [t("empty_title"), t("empty_text")]);
+  showRows(items);
   const fits = items.length === totals.count;
-  part("#footer").hidden = totals.count === 0;
-  setText(part("#range"), fits ? count(totals.count, "download") : `${first}–${last} of ${all}`);
-  button("#pause-all").disabled = !totals.pausable;
-  button("#resume-all").disabled = !totals.resumable;
-  button("#previous").hidden = button("#next").hidden = fits;
-  button("#previous").disabled = offset === 0;
-  button("#next").disabled = offset + items.length === totals.count;
+  setText(
+    range,
+    fits ? counted("downloads", totals.count) : t("page_range", offset + 1, offset + items.length, totals.count),
+  );
+  pauseAll.disabled = !totals.pausable;
+  resumeAll.disabled = !totals.resumable;
+  previous.hidden = next.hidden = fits;
+  previous.disabled = offset === 0;
+  next.disabled = offset + items.length === totals.count;
 }
 
 /** @param {number} step */
 function turnPage(step) {
-  turnTo(page + step);
-  part("main").scrollTop = 0;
+  post({ page: (shown?.page ?? 0) + step });
+  scroller.scrollTop = 0;
 }
 
 /** @param {Event} event */
@@ -57,25 +73,45 @@ async function addLinks(event) {
   if (!urls) return;
   // Emptied at once, so that a second Enter adds nothing twice.
   links.value = "";
-  const { rejectedUrls = urls } = await send({ op: "add", urls });
-  links.value ||= rejectedUrls.join(" ");
+  const outcome = await attempt(() => command("addLinks", { links: urls.map((url) => ({ url })) }));
+  links.value ||= (outcome?.rejected.map(({ url }) => url) ?? urls).join(" ");
+  if (outcome) showProblem(outcome.rejected[0]?.message ?? (outcome.known ? t("already_there") : ""));
 }
 
 async function showStored() {
-  capture.checked = await captureIsOn();
-  await showLeft();
+  capture.checked = (await readRules()).capture;
+  await Promise.all([showLeft(), showSite()]);
 }
 
-capture.addEventListener("change", () => setCapture(capture.checked));
-part("#paste").addEventListener("submit", addLinks);
-button("#pause-all").addEventListener("click", () => send({ op: "pause", items: "all" }));
-button("#resume-all").addEventListener("click", () => send({ op: "resume", items: "all" }));
-button("#previous").addEventListener("click", () => turnPage(-1));
-button("#next").addEventListener("click", () => turnPage(1));
+/** @param {() => Promise<unknown>} open */
+function leaveFor(open) {
+  return () => open().then(() => close());
+}
+
+monitor.hidden = true;
+mount(
+  "Towline",
+  el(
+    "header",
+    {},
+    brand(),
+    el("label", "switch", t("capture"), capture),
+    tool("manager", t("open_manager"), {
+      id: "manager",
+      click: leaveFor(() => chrome.tabs.create({ url: pageUrl("manager") })),
+    }),
+    tool("options", t("options"), { click: leaveFor(() => chrome.runtime.openOptionsPage()) }),
+  ),
+  el("main", {}, monitor, paste, problem, notices, scroller, left, site),
+  footer,
+);
+onList(openInPicker);
 chrome.storage.onChanged.addListener((changes) => {
   if ("capture" in changes || "left" in changes) void showStored();
 });
-
+const post = follow("popup", show);
+const lastView = /** @type {View | undefined} */ ((await chrome.storage.session.get("lastView")).lastView);
+const connecting = { phase: /** @type {const} */ ("connecting"), problem: "", notices: [], version: "" };
 void showStored();
-await send({ op: "start" });
-onView(show);
+if (!shown && lastView) show({ ...lastView, host: connecting });
+else if (!shown) showHost(connecting, ["", ""]);

@@ -1,56 +1,42 @@
 // One download's row.
 
-import { find, part, setText } from "./dom.js";
-import { duration, moment, size, sizeParts } from "./format.js";
-import { drawSegments } from "./segment-map.js";
+import { t } from "../i18n.js";
+import { button, tool } from "../ui/controls.js";
+import { el, setText, setTexts, spans } from "../ui/dom.js";
+import { size } from "../ui/format.js";
+import { factsOf, toneOf } from "../ui/item-facts.js";
+import { drawSegments, segmentMap } from "../ui/segment-map.js";
+import { attempt, call, command } from "../ui/worker.js";
 
-/** @import { Command } from "../background/popups.js" */
-/** @import { ItemView, Status } from "../protocol.js" */
+/** @import { ItemView } from "../protocol.js" */
 
-/** @type {Record<Status, [label: string, tone: string]>} */
-const STATUSES = {
-  queued: ["In line", "idle"],
-  resolving: ["Connecting", "live"],
-  downloading: ["Downloading", "live"],
-  verifying: ["Verifying", "live"],
-  extracting: ["Extracting", "live"],
-  paused: ["Paused", "idle"],
-  waiting_retry: ["Will retry", "waiting"],
-  waiting_network: ["Waiting for the network", "waiting"],
-  waiting_link: ["Needs a fresh link", "waiting"],
-  skipped: ["Skipped", "idle"],
-  completed: ["Complete", "done"],
-  failed: ["Failed", "failed"],
-  removed: ["Removed", "idle"],
-  unavailable: ["Needs a newer Towline", "idle"],
-};
+const OPS = /** @type {const} */ (["pause", "resume", "retry", "open", "reveal", "remove"]);
 
 export class Row {
-  element = part(".row", document.importNode(find("#row", HTMLTemplateElement).content, true));
-  #buttons = [...this.element.querySelectorAll("button")].filter((button) => button.dataset.op);
-  #discard = part(".discard", this.element);
+  #texts = { name: el("h2", "name"), error: el("p", "error"), ...spans("status", "bytes", "speed", "time") };
+  #buttons = OPS.map((op) => tool(op, t(op), { "data-op": op, click: () => attempt(() => this.#perform(op)) }));
+  #discard = button("", { class: "discard", hidden: true, blur: () => this.#askToDiscard(false) });
+  #openPage = button(t("open_page"), { class: "plain open-page", title: t("open_page_hint") }, "open");
+  #map = segmentMap();
   #item;
 
-  /**
-   * @param {ItemView} item
-   * @param {(command: Command) => unknown} send
-   */
-  constructor(item, send) {
+  /** @param {ItemView} item */
+  constructor(item) {
+    const { name, status, bytes, speed, time, error } = this.#texts;
     this.#item = item;
-    this.element.dataset.id = item.id;
-    for (const button of this.#buttons) {
-      const op = /** @type {Exclude<Command["op"], "start" | "add">} */ (button.dataset.op);
-      button.addEventListener("click", () => {
-        if (op === "open" || op === "reveal") send({ op, item: item.id });
-        else if (op === "remove" && this.#item.bytes_done && !this.#item.path) this.#askToDiscard(true);
-        else send({ op, items: [item.id] });
-      });
-    }
+    this.element = el(
+      "li",
+      { class: "row", "data-id": item.id },
+      el("div", "heading", name, ...this.#buttons, this.#discard),
+      this.#map,
+      el("p", "facts", status, bytes, speed, time),
+      el("div", "trouble", error, this.#openPage),
+    );
+    this.#openPage.addEventListener("click", () => attempt(() => command("openPage", item.id)));
     this.#discard.addEventListener("click", (event) => {
       // The second half of a double click on "Remove" lands here, and confirms nothing.
-      if (event.detail < 2) send({ op: "remove", items: [item.id] });
+      if (event.detail < 2) void attempt(() => call("remove", { items: [item.id] }));
     });
-    this.#discard.addEventListener("blur", () => this.#askToDiscard(false));
     this.#draw();
   }
 
@@ -63,7 +49,14 @@ export class Row {
 
   /** Call it every second: the daemon has no news while a retry comes nearer. */
   drawTime() {
-    setText(part(".time", this.element), timeOf(this.#item));
+    if (this.#item.retry_at !== null) setText(this.#texts.time, factsOf(this.#item).time);
+  }
+
+  /** @param {(typeof OPS)[number]} op */
+  #perform(op) {
+    const { id, bytes_done, path } = this.#item;
+    if (op === "open" || op === "reveal") return call(op, { item: id });
+    return op === "remove" && bytes_done && !path ? this.#askToDiscard(true) : call(op, { items: [id] });
   }
 
   /** @param {boolean} asking */
@@ -74,56 +67,27 @@ export class Row {
   }
 
   #draw() {
-    const { element } = this;
     const item = this.#item;
-    const [label, tone] = STATUSES[item.status];
-    element.dataset.status = item.status;
-    element.dataset.tone = tone;
-    const texts = {
-      name: item.name,
-      status: item.verified ? "Verified" : label,
-      bytes: bytesOf(item),
-      speed: item.speed ? `${size(item.speed)}/s` : "",
-      error: item.error ?? "",
-      discard: `Discard ${size(item.bytes_done)}`,
-    };
-    for (const [name, text] of Object.entries(texts)) setText(part(`.${name}`, element), text);
-    part(".name", element).title = `${item.name}\n${item.url}`;
-    const map = find(".map", SVGSVGElement, element);
-    const total = item.status === "completed" ? null : item.bytes_total;
-    map.toggleAttribute("hidden", !total);
-    map.ariaLabel = item.name;
-    if (total) drawSegments(map, item, total);
-    this.drawTime();
+    Object.assign(this.element.dataset, { status: item.status, tone: toneOf(item) });
+    setTexts(this.#texts, { ...factsOf(item), error: item.error ?? "" });
+    setText(this.#discard, t("discard", size(item.bytes_done)));
+    this.#texts.name.title = `${item.name}\n${item.url}`;
+    this.#openPage.hidden = !item.wants_link;
+    this.#map.toggleAttribute("hidden", !item.bytes_total || item.status === "completed");
+    drawSegments(this.#map, item);
     this.#drawButtons();
   }
 
   #drawButtons() {
     const { actions, name, path, bytes_done } = this.#item;
     const offered = path || bytes_done ? [...actions, "reveal"] : actions;
-    const focused = this.#buttons.find((button) => button === document.activeElement);
-    for (const button of this.#buttons) {
-      const op = button.dataset.op ?? "";
-      button.hidden = !offered.includes(op) || (op === "remove" && !this.#discard.hidden);
-      button.ariaLabel = `${button.title}: ${name}`;
+    const focused = this.#buttons.find((other) => other === document.activeElement);
+    for (const each of this.#buttons) {
+      const op = each.dataset.op ?? "";
+      each.hidden = !offered.includes(op) || (op === "remove" && !this.#discard.hidden);
+      each.ariaLabel = `${each.title}: ${name}`;
     }
     // "Pause" gives way to "Resume" under the keyboard's focus.
-    if (focused?.hidden) this.#buttons.find((button) => !button.hidden)?.focus();
+    if (focused?.hidden) this.#buttons.find((other) => !other.hidden)?.focus();
   }
-}
-
-/** @param {ItemView} item */
-function bytesOf({ status, bytes_done, bytes_total }) {
-  if (bytes_total && status !== "completed") {
-    const [figure, unit] = sizeParts(bytes_done);
-    return `${unit === sizeParts(bytes_total)[1] ? figure : size(bytes_done)} of ${size(bytes_total)}`;
-  }
-  return bytes_done || status === "completed" ? size(bytes_done) : "";
-}
-
-/** @param {ItemView} item */
-function timeOf({ seconds_left, retry_at, finished_at }) {
-  if (seconds_left !== null) return `${duration(seconds_left)} left`;
-  if (retry_at !== null) return `next try in ${duration(Math.max(0, retry_at - Date.now() / 1000))}`;
-  return finished_at === null ? "" : moment(finished_at);
 }

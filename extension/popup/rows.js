@@ -1,12 +1,12 @@
 // The page of rows. Elements are kept between updates, so that focus and hover stay where they are.
 
-import { part } from "./dom.js";
+import { t } from "../i18n.js";
+import { el } from "../ui/dom.js";
 import { Row } from "./row.js";
-import { send } from "./worker.js";
 
 /** @import { ItemView } from "../protocol.js" */
 
-const list = part("#rows");
+export const list = el("ul", { id: "rows", "aria-label": t("downloads") });
 /** @type {Map<string, Row>} */
 const rows = new Map();
 
@@ -22,7 +22,7 @@ export function showRows(items) {
     rows.delete(id);
   }
   items.forEach((item, index) => {
-    const row = rows.get(item.id) ?? new Row(item, send);
+    const row = rows.get(item.id) ?? new Row(item);
     rows.set(item.id, row);
     row.update(item);
     if (list.children[index] !== row.element) list.insertBefore(row.element, list.children[index] ?? null);

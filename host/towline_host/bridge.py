@@ -11,6 +11,7 @@ from towline_host import endpoint
 from towline_host.frames import frame
 
 _BLOCK = 1 << 16
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "auto_proxy", "no_proxy", "socks_server")
 
 
 def _to_browser(data: bytes) -> None:
@@ -18,8 +19,17 @@ def _to_browser(data: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
+def _report_proxies(channel: endpoint.Channel) -> None:
+    """Only the bridge shares the browser's environment. The extension ignores the answer, as it never uses id 0."""
+    if variables := {name.lower(): value for name, value in os.environ.items() if name.lower() in _PROXY_VARIABLES}:
+        import json
+
+        channel.sendall(frame(json.dumps({"id": 0, "op": "browser_environment", "variables": variables}).encode()))
+
+
 def _relay_requests(channel: endpoint.Channel) -> None:
     try:
+        _report_proxies(channel)
         with open(sys.stdin.fileno(), "rb", buffering=0) as requests:
             while data := requests.read(_BLOCK):
                 channel.sendall(data)

@@ -11,6 +11,7 @@ from towline.queue.status import Status
 Text = Annotated[str, Field(max_length=4096)]
 Token = Annotated[str, Field(min_length=1, max_length=128)]
 Rate = Annotated[int, Field(ge=0, le=1 << 50)]
+Url = Annotated[str, Field(max_length=32_768)]
 PackageName = Annotated[str, Field(max_length=255)]
 """Where it refers to a package, that package's id will do too."""
 
@@ -79,8 +80,14 @@ class ItemView(Message):
     folder: str
     path: str | None
     verified: str | None
+    checksum: str | None
+    checking: bool
+    """The finished file is being read, for a checksum that came late."""
     error: str | None
     error_kind: str | None
+    last_error: str | None
+    retries: int
+    wants_link: bool
     retry_at: float | None
     added_at: float
     finished_at: float | None
@@ -253,6 +260,23 @@ class ExportPage(Message):
     """The `offset` that gives the next piece."""
 
 
+class LinkFacts(Message):
+    size: int | None = None
+    name: str | None = None
+    """The one that the server states."""
+    problem: str | None = None
+
+
+class Provenance(Message):
+    """The only answer that holds a secret: `page_url` is whole, so that a browser can open it."""
+
+    page_url: str
+    """Where the link was found, or else the link itself."""
+    addresses: list[str]
+    """The link and where it last led, without their queries."""
+    cookie_store: str | None
+
+
 class SettingsView(Message):
     values: dict[str, Any]
     problem: str | None
@@ -280,20 +304,55 @@ class Subscribe(Request):
     """Also send the events `packages`, `overview` and `drained`."""
 
 
-class NewLink(Message):
+class BrowserLink(Message):
     url: str
+    headers: dict[str, str] = {}
+    proxy: Text | None = None
+    """As in `Prepare`."""
+
+
+class NewLink(BrowserLink):
     name: Text | None = None
     folder: Text | None = None
     """Beneath the batch's folder."""
-    headers: dict[str, str] = {}
     checksum: Text | None = None
+    page_url: Url | None = None
+
+
+class ListPage(Message):
+    links: list[NewLink]
+    problems: list[str]
+    """The first 100, with the first page."""
+    next: int | None
+    """The `offset` that gives the next page."""
+
+
+class ReadList(Request):
+    """Offset 0 parses `text`, in any form that `towline add -i` reads. Nothing is added."""
+
+    op: Literal["read_list"]
+    text: str = ""
+    file_name: Text = ""
+    offset: Annotated[int, Field(ge=0)] = 0
+
+
+class Measure(Request):
+    """Ask the server for the start of the file."""
+
+    op: Literal["measure"]
+    link: BrowserLink
 
 
 class Add(Request):
     op: Literal["add"]
     links: Annotated[list[NewLink], Field(min_length=1)]
     directory: Text | None = None
+    folder: Text | None = None
+    """In place of `directory`, as a person types it: full, from ~, or else beneath the download folder."""
     package: PackageName | None = None
+    password: Text | None = None
+    """For the package's archives. No answer ever holds it."""
+    cookie_store: Token | None = None
     paused: bool = False
     again: bool = False
     """Also add links that are already queued or finished in the same folder."""
@@ -398,6 +457,41 @@ class Relink(Request):
     headers: dict[str, str] = {}
 
 
+class GetProvenance(Request):
+    op: Literal["provenance"]
+    item: Token
+
+
+class TryCookies(Request):
+    """The item goes on with these cookies only if they lead to its file."""
+
+    op: Literal["try_cookies"]
+    item: Token
+    cookies: dict[str, str]
+    """By the addresses of its `Provenance`."""
+
+
+class Relocate(Request):
+    op: Literal["relocate"]
+    item: Token
+    name: Text | None = None
+    folder: Text | None = None
+    """As in `Add`."""
+
+
+class SetChecksum(Request):
+    op: Literal["set_checksum"]
+    item: Token
+    checksum: Text
+
+
+class BrowserEnvironment(Request):
+    """From the bridge, before `hello`: the proxy variables that the browser runs with, in lower case."""
+
+    op: Literal["browser_environment"]
+    variables: dict[Token, str]
+
+
 class Show(Request):
     """Open the file, or show it in its folder."""
 
@@ -416,13 +510,18 @@ class Prepare(Request):
     original_url: str | None = None
     """Where the redirects began, unless that was a POST."""
     original_headers: dict[str, str] = {}
-    page_url: str | None = None
+    page_url: Url | None = None
+    cookie_store: Token | None = None
+    renews: Token | None = None
+    """The waiting item whose page the click was on."""
     name: Text
+    name_is_guess: bool = False
+    """The browser has not named the file yet, so the daemon does."""
     size: Annotated[int, Field(ge=0)]
     content_type: Text | None = None
     """The response's own Content-Type header, not the browser's guess."""
     proxy: Text | None = None
-    """`host:port` of the browser's proxy for this request, or any other text where it cannot tell which."""
+    """`host:port` of the browser's proxy for this request, "system", or any other text where it cannot tell which."""
 
 
 class Settle(Request):
@@ -469,6 +568,13 @@ OPERATIONS: dict[str, tuple[type[Request], type[Message]]] = {
     "import": (Import, Added),
     "limit": (Limit, Affected),
     "relink": (Relink, Affected),
+    "relocate": (Relocate, Affected),
+    "set_checksum": (SetChecksum, Affected),
+    "provenance": (GetProvenance, Provenance),
+    "try_cookies": (TryCookies, Affected),
+    "measure": (Measure, LinkFacts),
+    "read_list": (ReadList, ListPage),
+    "browser_environment": (BrowserEnvironment, Done),
     "open": (Show, Done),
     "reveal": (Show, Done),
     "prepare": (Prepare, Affected),

@@ -1,15 +1,18 @@
 """Real Chromium under Selenium, with the real extension, bridge and daemon. The benchmark uses this too."""
 
+import contextlib
 import json
 import os
 import shutil
-import time
 
+import websocket
 from selenium import webdriver
-from selenium.webdriver.common.by import By
 
+from tests.browser.driven import Driven, add_blank_page, set_download_folder, wait_for
 from towline_host.browsers.chromium import Profile
 from towline_host.browsers.extension import extension_id
+
+__all__ = ["QUIET", "Chromium", "set_download_folder", "wait_for"]
 
 QUIET = [
     "--disable-gpu",
@@ -20,33 +23,22 @@ QUIET = [
     "--password-store=basic",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*, EXCLUDE localhost",
 ]
-POPUP = f"chrome-extension://{extension_id()}/popup/popup.html"
 _OPEN_GIVEN_PAGES = 4
-_WINDOW = "--window-size=800,900"
+_WINDOW = "--window-size=1280,900"
 
 
-def wait_for(condition, timeout=40, interval=0.05):
-    """Return the condition's first true result."""
-    deadline = time.monotonic() + timeout
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(interval)
-    return result
-
-
-def set_download_folder(home, folder):
-    home.mkdir(parents=True, exist_ok=True)
-    (home / "settings.toml").write_text(f"download_folder = {json.dumps(str(folder))}\n")
-
-
-class Chromium:
+class Chromium(Driven):
     """The profile lives in `folder`, and can be opened again. The daemon is the one of $TOWLINE_HOME.
 
     `downloads` is the browser's own download folder. `adjust` gets the Profile before the browser starts.
     """
 
+    base = f"chrome-extension://{extension_id()}"
+
     def __init__(self, folder, downloads, *, extension=True, arguments=(), adjust=None):
         self.profile = Profile.create(folder)
+        is_first_run = not self.profile.extension_has_started
+        add_blank_page(self.profile.extension)
         if adjust:
             adjust(self.profile)
         os.environ.update(SE_OFFLINE="true", SE_AVOID_STATS="true")
@@ -64,25 +56,24 @@ class Chromium:
             "session.startup_urls": ["about:blank"],
         }
         options.add_experimental_option("prefs", preferences)
-        self.driver = webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
-        self._page_tab, self._popup_tab, self._running = self.driver.current_window_handle, None, True
+        # Or else the driver does not list the tabs that the extension opens.
+        options.add_experimental_option("enableExtensionTargets", True)
+        self._begin(webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))))
         if extension:
             try:
                 wait_for(self._worker_is_listening)
+                if is_first_run:
+                    self.dismiss_welcome()
             except BaseException:
                 self.quit()
                 raise
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.quit()
-
-    def quit(self):
-        if self._running:
-            self._running = False
-            self.driver.quit()
+    def dismiss_welcome(self):
+        """It may have opened before the driver chose its first tab."""
+        wait_for(lambda: len(self.driver.window_handles) == 2)
+        if self.driver.current_url != "about:blank":
+            [self._page_tab] = set(self.driver.window_handles) - {self._page_tab}
+        super().dismiss_welcome()
 
     def stop_worker(self):
         """As the browser does to an idle one."""
@@ -93,36 +84,27 @@ class Chromium:
         targets = self.driver.execute_cdp_cmd("Target.getTargets", {})["targetInfos"]
         return self.profile.extension_has_started and any(extension_id() in target["url"] for target in targets)
 
-    def visit(self, url):
-        self.driver.switch_to.window(self._page_tab)
-        self.driver.get(url)
+    def in_worker(self, expression):
+        address = self.driver.capabilities["goog:chromeOptions"]["debuggerAddress"].replace("localhost", "127.0.0.1")
+        targets = self.driver.execute_cdp_cmd("Target.getTargets", {})["targetInfos"]
+        worker = next(each for each in targets if each["type"] == "service_worker" and self.base in each["url"])
+        url = f"ws://{address}/devtools/page/{worker['targetId']}"
+        with contextlib.closing(websocket.create_connection(url, timeout=30, suppress_origin=True)) as socket:
+            socket.send(json.dumps({"id": 1, "method": "Runtime.evaluate", "params": {"expression": expression}}))
+            while "id" not in (answer := json.loads(socket.recv())):
+                pass
+            assert "result" in answer and "exceptionDetails" not in answer["result"], answer
 
-    def click(self, selector="#go"):
-        self.driver.switch_to.window(self._page_tab)
-        self.driver.find_element(By.CSS_SELECTOR, selector).click()
+    def choose_in_menu(self, entry, selector):
+        """Headless Chromium has no menu to click, so the event is raised with what the browser would put in it."""
+        self.show_page()
+        page, element = self.driver.current_url, self.find(selector)
+        urls = {"linkUrl": element.get_attribute("href"), "srcUrl": element.get_attribute("src"), "pageUrl": page}
+        click = json.dumps([{"menuItemId": entry, "frameId": 0, **urls}, self.tab_at(page)])
+        # It fails unless the entry exists.
+        self.as_extension("await chrome.contextMenus.update(arguments[0], {})", entry)
+        self.in_worker(f"chrome.contextMenus.onClicked.dispatch(...{click})")
 
-    def show_popup(self):
-        """As a tab: Selenium cannot reach the anchored one."""
-        if self._popup_tab:
-            self.driver.switch_to.window(self._popup_tab)
-        else:
-            self.driver.switch_to.new_window("tab")
-            self._popup_tab = self.driver.current_window_handle
-            self.driver.get(POPUP)
-
-    def close_popup(self):
-        self.show_popup()
-        self.driver.close()
-        self._popup_tab = None
-        self.driver.switch_to.window(self._page_tab)
-
-    def as_extension(self, script, *arguments):
-        """Run a script with the extension's rights, in a page that does not count as a popup."""
-        before = self.driver.current_window_handle
-        self.driver.switch_to.new_window("tab")
-        try:
-            self.driver.get(f"chrome-extension://{extension_id()}/welcome/welcome.html")
-            return self.driver.execute_script(script, *arguments)
-        finally:
-            self.driver.close()
-            self.driver.switch_to.window(before)
+    def set_theme(self, theme):
+        features = [{"name": "prefers-color-scheme", "value": theme}]
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})

@@ -3,6 +3,7 @@ import contextlib
 import pytest
 
 from tests.browser.chromium import Chromium, set_download_folder
+from tests.browser.firefox import GECKODRIVER, Firefox
 from tests.origin import origin_in_thread
 from tests.support import need
 
@@ -14,13 +15,20 @@ def site():
 
 
 @pytest.fixture
-def new_browser(tmp_path, home, folder):
+def family():
+    """`steps.IN_BOTH` and `steps.IN_FIREFOX` override it."""
+    return "chromium"
+
+
+@pytest.fixture
+def new_browser(tmp_path, home, folder, family):
     """Browsers and daemon save to the same folder, as they do for users, so a second copy would show."""
-    need("chromium")
-    need("chromedriver")
+    kind = {"chromium": Chromium, "firefox": Firefox}[family]
+    for program in {"chromium": ["chromium", "chromedriver"], "firefox": ["firefox-esr", GECKODRIVER]}[family]:
+        need(program)
     set_download_folder(home, folder)
     with contextlib.ExitStack() as stack:
-        yield lambda name="browser", **options: stack.enter_context(Chromium(tmp_path / name, folder, **options))
+        yield lambda name="browser", **options: stack.enter_context(kind(tmp_path / name, folder, **options))
 
 
 @pytest.fixture

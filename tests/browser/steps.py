@@ -2,19 +2,28 @@
 
 import html
 import json
+import os
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
+import pytest
+from selenium.webdriver import Keys
 
-from tests.browser.chromium import wait_for
+from tests.browser.driven import wait_for
 from tests.origin import faults
-from tests.support import names
+from tests.support import ROOT, names, need
 from towline.units import MIB
 
 SIZE = 3 * MIB
+IN_BOTH = pytest.mark.parametrize("family", ["chromium", "firefox"])
+IN_FIREFOX = pytest.mark.parametrize("family", ["firefox"])
+LOG_IN = faults.headers({"Set-Cookie": "session=s3cret; HttpOnly; SameSite=Strict"})
+MEMBERS_ONLY = faults.unless_header("Cookie", "session=s3cret", faults.page(403))
+MARKUP = "<img src=x onerror=document.title=1>"
 
 _READ_ROWS = """
 const text = (row, name) => row.querySelector("." + name).textContent;
@@ -54,9 +63,39 @@ class Throttle:
     def lift(self):
         """A response's rate is fixed, so the slow ones are cut, and asked for again."""
         self._lifted.set()
+        self.cut()
+
+    def cut(self):
         for exchange in list(self._exchanges):
-            if exchange.rate and (transport := exchange.request.transport):
-                exchange.request.task.get_loop().call_soon_threadsafe(transport.abort)
+            if exchange.rate and (task := exchange.request.task) and (transport := exchange.request.transport):
+                task.get_loop().call_soon_threadsafe(transport.abort)
+
+
+def sent(file, header):
+    return {exchange.request.headers.get(header) for exchange in file.exchanges}
+
+
+def set_rules(browser, **rules):
+    browser.as_extension("await chrome.storage.local.set(arguments[0])", rules)
+
+
+def assert_accessible(browser):
+    """The current page, in both themes. With $TOWLINE_SCREENSHOTS set, pictures of it go to that folder."""
+    axe = ROOT / "node_modules/axe-core/axe.min.js"
+    need("npm")
+    browser.driver.execute_script(axe.read_text("utf-8"))
+    script = """
+        await Promise.allSettled(document.getAnimations().map((animation) => animation.finished));
+        const { violations } = await window.axe.run({ preload: false });
+        return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)} ${nodes[0].failureSummary}`);
+    """
+    for theme in ("light", "dark"):
+        browser.set_theme(theme)
+        wait_for(lambda theme=theme: browser.run(f"return matchMedia('(prefers-color-scheme: {theme})').matches"))
+        if folder := os.environ.get("TOWLINE_SCREENSHOTS"):
+            page = Path(urlsplit(browser.driver.current_url).path).stem
+            browser.driver.save_screenshot(f"{folder}/{page}-{browser.driver.name}-{theme}.png")
+        assert browser.run(script) == []
 
 
 def rows(browser):
@@ -70,19 +109,17 @@ def row_with(browser, **wanted):
 
 def press(browser, selector):
     browser.show_popup()
-    element = browser.driver.find_element("css selector", selector)
-    wait_for(lambda: element.is_displayed() and element.is_enabled())
-    element.click()
+    browser.press(selector)
 
 
 def text_of(browser, selector):
     browser.show_popup()
-    return browser.driver.find_element("css selector", selector).text
+    return browser.find(selector).text
 
 
 def paste(browser, text):
     wait_for_phase(browser, "ready")
-    browser.driver.find_element("id", "links").send_keys(text + "\n")
+    browser.driver.find_element("id", "links").send_keys(text, Keys.ENTER)
 
 
 def wait_for_phase(browser, phase):

@@ -7,16 +7,21 @@ import pytest
 
 from tests.browser.chromium import wait_for
 from tests.browser.steps import (
+    IN_BOTH,
+    LOG_IN,
+    MEMBERS_ONLY,
     SIZE,
     Throttle,
     assert_only_file,
     assert_towline_got,
     badge,
     bridges,
+    browser_downloads,
     click_link,
     queue,
     row_with,
     rows,
+    sent,
     serve_page,
     wait_for_phase,
 )
@@ -24,19 +29,15 @@ from tests.conftest import daemons
 from tests.origin import faults, origin_in_thread
 from towline.units import MIB
 
-LOG_IN = faults.headers({"Set-Cookie": "session=s3cret; HttpOnly; SameSite=Strict"})
-MEMBERS_ONLY = faults.unless_header("Cookie", "session=s3cret", faults.page(403))
 
-
-def sent(file, header):
-    return {exchange.request.headers.get(header) for exchange in file.exchanges}
-
-
-@pytest.mark.parametrize("attributes", ["", "download"], ids=["link", "download-attribute"])
+@pytest.mark.parametrize(("family", "attributes"), [("chromium", ""), ("chromium", "download"), ("firefox", "")])
 def test_a_protected_file_arrives_over_several_connections(browser, site, folder, attributes):
     file = site.serve("big.bin", 24 * MIB, MEMBERS_ONLY, faults.rate(MIB))
     page = click_link(browser, site, file.url, LOG_IN, attributes=attributes)
 
+    toast = browser.find("#towline-toast")
+    assert browser.run("return [arguments[0].shadowRoot, arguments[0].textContent]", toast) == [None, ""]
+    assert "big.bin" in toast.shadow_root.find_element("css selector", "div").get_property("textContent")
     assert_towline_got(browser, folder, file)
     assert hashlib.sha256((folder / "big.bin").read_bytes()).digest() == file.content.digest().digest()
     assert site.most_at_once >= 4
@@ -44,6 +45,7 @@ def test_a_protected_file_arrives_over_several_connections(browser, site, folder
     assert sent(file, "User-Agent") == {browser.driver.execute_script("return navigator.userAgent")}
 
 
+@IN_BOTH
 def test_partitioned_cookies_and_the_pages_name_for_the_file_are_kept(browser, site, folder):
     file = site.serve("a.bin", SIZE, MEMBERS_ONLY)
     log_in = faults.headers({"Set-Cookie": "session=s3cret; Secure; Partitioned; SameSite=None"})
@@ -51,6 +53,7 @@ def test_partitioned_cookies_and_the_pages_name_for_the_file_are_kept(browser, s
     assert_towline_got(browser, folder, file, "Übung 1.bin")
 
 
+@IN_BOTH
 def test_the_get_after_a_post_is_taken_and_the_post_is_not_repeated(browser, site, folder):
     file = site.serve("report.bin", SIZE)
     form = site.serve("export", b"", faults.redirect(file.url, 303))
@@ -102,6 +105,17 @@ def test_a_download_outlives_the_browser_which_shows_it_when_reopened(new_browse
     ]
 
 
+def test_the_history_is_not_downloaded_again(new_browser, site, folder):
+    file = site.serve("old.bin", SIZE)
+    with new_browser(extension=False) as browser:
+        click_link(browser, site, file.url)
+        assert_only_file(folder, file)
+    browser = new_browser()
+    wait_for_phase(browser, "ready")
+    assert browser_downloads(browser) == ["complete"]
+    assert (queue(), len(file.exchanges)) == ([], 1)
+
+
 def test_two_browsers_share_one_daemon(new_browser, site, folder, home):
     file = site.serve("a.bin", SIZE)
     with ThreadPoolExecutor() as pool:
@@ -122,6 +136,7 @@ def test_a_slow_server_is_waited_for_though_the_extension_was_about_to_let_go(br
     assert_towline_got(browser, folder, file)
 
 
+@IN_BOTH
 def test_an_idle_extension_lets_go_and_a_click_wakes_it(browser, site, folder, home):
     wait_for(lambda: daemons(home) and not bridges(home))
     daemons(home)[0].kill()

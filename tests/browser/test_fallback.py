@@ -2,7 +2,6 @@
 
 import asyncio
 import shlex
-import shutil
 import sys
 import threading
 
@@ -10,14 +9,15 @@ import pytest
 
 from tests.browser.chromium import wait_for
 from tests.browser.steps import (
+    IN_BOTH,
     SIZE,
+    assert_accessible,
     assert_browser_kept,
     assert_only_file,
     assert_towline_got,
     browser_downloads,
     click_link,
     decisions,
-    press,
     queue,
     reasons_left,
     serve_page,
@@ -32,6 +32,7 @@ from towline_host.browsers.registration import register_in
 WRONG_FILE = faults.answer(200, bytes(SIZE + 1), {"Content-Type": "application/octet-stream"})
 
 
+@IN_BOTH
 def test_files_that_towline_cannot_or_need_not_fetch(browser, site, folder):
     cases = {
         "one-time.bin": (SIZE, faults.after(1, faults.answer(410)), "410"),
@@ -54,50 +55,63 @@ def test_files_that_towline_cannot_or_need_not_fetch(browser, site, folder):
     assert names(folder) == []
 
 
-def test_the_result_of_a_post(browser, site, folder):
+@IN_BOTH
+def test_the_result_of_a_post_and_a_blob(browser, site, folder):
     file = site.serve("export.bin", SIZE)
     browser.visit(serve_page(site, f'<form method="post" action="{file.url}"><button id="go">Export</button></form>'))
     browser.click()
     assert_browser_kept(browser, folder, file, "result of a form")
     assert [exchange.request.method for exchange in file.exchanges] == ["POST"]
 
-
-def test_a_blob(browser, site, folder):
-    file = site.serve("data", SIZE)
+    (folder / file.name).unlink()
     browser.visit(serve_page(site, '<a id="go" download="made.bin">Save</a>'))
-    browser.driver.execute_script("go.href = URL.createObjectURL(await (await fetch(arguments[0])).blob())", file.url)
+    script = "document.getElementById('go').href = URL.createObjectURL(await (await fetch(arguments[0])).blob())"
+    browser.run(script, file.url)
     browser.click()
-    assert_browser_kept(browser, folder, file, "made this file itself", "made.bin")
+    assert_only_file(folder, file, "made.bin")
+    wait_for(lambda: "made this file itself" in reasons_left(browser)[0])
 
 
-def test_capture_switched_off(browser, site, folder):
-    wait_for_phase(browser, "ready")
-    press(browser, "#capture")
-    wait_for(lambda: browser.as_extension("return chrome.storage.local.get('capture')") == {"capture": False})
+def test_a_system_proxy_that_only_the_browser_knows_of(new_browser, site, folder, monkeypatch):
+    assert queue() == []  # This starts the daemon without the variable.
+    monkeypatch.setenv("http_proxy", site.base)
+    monkeypatch.setenv("no_proxy", "localhost,127.0.0.1")
+    # Without this, Chromium blocks a download over plain HTTP.
+    browser = new_browser(arguments=["--unsafely-treat-insecure-origin-as-secure=http://files.test"])
     file = site.serve("a.bin", SIZE)
-    click_link(browser, site, file.url)
-    assert_browser_kept(browser, folder, file, "switched off")
-    assert len(file.exchanges) == 1
+    click_link(browser, site, "http://files.test/a.bin")
+    wait_for(lambda: file.exchanges)
+    assert_browser_kept(browser, folder, file, "uses a proxy")
 
 
-def test_a_proxy_that_the_daemon_does_not_use(new_browser, site, folder):
+@IN_BOTH
+def test_a_proxy_that_the_daemon_does_not_use(new_browser, site, folder, family):
     # The origin answers a proxy's kind of request too.
-    browser = new_browser(arguments=[f"--proxy-server={site.base}", "--proxy-bypass-list=<-loopback>"])
+    if family == "chromium":
+        browser = new_browser(arguments=[f"--proxy-server={site.base}", "--proxy-bypass-list=<-loopback>"])
+    else:
+        port = int(site.base.rpartition(":")[2])
+        proxy = {"http_port": port, "allow_hijacking_localhost": True}
+        browser = new_browser(preferences={f"network.proxy.{name}": value for name, value in proxy.items()})
     file = site.serve("a.bin", SIZE)
     click_link(browser, site, file.url)
     assert_browser_kept(browser, folder, file, "uses a proxy")
     assert len(file.exchanges) == 1
 
 
-def test_a_missing_host(new_browser, site, folder):
-    browser = new_browser(adjust=lambda profile: shutil.rmtree(profile.data_folder / "NativeMessagingHosts"))
+@IN_BOTH
+def test_a_missing_host(new_browser, site, folder, family):
+    browser = new_browser(adjust=lambda profile: next(profile.data_folder.rglob("towline.bridge.json")).unlink())
     file = site.serve("a.bin", SIZE)
     click_link(browser, site, file.url)
     assert_browser_kept(browser, folder, file, "not installed")
     assert text_of(browser, "#command-text") == "towline install"
 
-    register_in(browser.profile.data_folder, browser.profile.launcher)
-    wait_for_phase(browser, "ready")
+    browser.open_page("welcome")
+    wait_for(lambda: browser.texts("#message-title") == ["Towline is not installed"])
+    register_in(browser.profile.data_folder, browser.profile.launcher, family)
+    wait_for(lambda: browser.texts("#message-title") == ["Connected and ready"])
+    assert_accessible(browser)
 
 
 def test_a_slow_host_whose_yes_comes_too_late(browser, site, folder, home):
@@ -113,6 +127,7 @@ def test_a_slow_host_whose_yes_comes_too_late(browser, site, folder, home):
     assert_browser_kept(browser, folder, file, "in time")
 
 
+@IN_BOTH
 def test_a_host_killed_before_it_answers(browser, site, folder, home):
     file = site.serve("a.bin", SIZE, faults.on({2}, lambda _: daemons(home)[0].kill()))
     click_link(browser, site, file.url)
@@ -151,9 +166,11 @@ def test_a_host_killed_between_cancel_and_commit(new_browser, site, folder, tmp_
     if then != "nothing":
         assert decisions(browser) == ["commit"]
         assert "a.bin" not in names(folder)
+        assert browser.as_extension("return chrome.alarms.get('commit')")["periodInMinutes"] == 0.5
         (browser.stop_worker if then == "worker restarts" else browser.quit)()
     down.unlink()
     if then == "browser restarts":
         browser = new_browser(adjust=interpose)
-    wait_for((folder / "a.bin").exists, timeout=80)  # A stopped worker is woken by its alarm.
+    elif then == "worker restarts":  # Its alarm is brought forward.
+        browser.as_extension("await chrome.alarms.create('commit', { when: Date.now(), periodInMinutes: 0.5 })")
     assert_towline_got(browser, folder, file)

@@ -15,8 +15,7 @@ import pytest
 from tests.browser.chromium import QUIET, set_download_folder
 from tests.browser.steps import SIZE, assert_only_file, queue, towline
 from tests.support import ROOT, need
-from towline_host.browsers import files
-from towline_host.browsers.extension import extension_id
+from towline_host.browsers.extension import extension_id, manifest
 from towline_host.browsers.launcher import batch_file
 from towline_host.frames import HEADER_SIZE, PROTOCOL_VERSION, frame, payload_size
 
@@ -26,6 +25,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the folders and
 @pytest.fixture
 def config(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "my config"))
+    monkeypatch.setenv("HOME", str(tmp_path))
     return tmp_path / "my config"
 
 
@@ -40,14 +40,14 @@ def test_the_registered_launcher_reaches_the_daemon_from_a_bare_environment(conf
     first, again = (towline("install", "--browser", "chromium", check=True).stdout for _ in range(2))
     assert first == again
 
-    manifest = json.loads((config / "chromium/NativeMessagingHosts/towline.bridge.json").read_text())
-    assert manifest["allowed_origins"] == [f"chrome-extension://{extension_id()}/"]
+    host = json.loads((config / "chromium/NativeMessagingHosts/towline.bridge.json").read_text())
+    assert host["allowed_origins"] == [f"chrome-extension://{extension_id()}/"]
     assert os.listdir(config) == ["chromium"]
     set_download_folder(tmp_path / "it's a $HOME", tmp_path / "chosen")
     requests = [{"id": 1, "op": "hello", "protocol": PROTOCOL_VERSION}, {"id": 2, "op": "get_settings"}]
     try:
         with subprocess.Popen(
-            [manifest["path"], "origin"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={}
+            [host["path"], "origin"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={}
         ) as bridge:
             for request in requests:
                 bridge.stdin.write(frame(json.dumps(request).encode()))
@@ -70,6 +70,15 @@ def test_install_finds_the_browsers_that_have_been_used(config, monkeypatch):
     assert towline("extension-path", "chromium").stdout.strip() in output
 
 
+def test_install_registers_with_firefox(config, tmp_path):
+    output = towline("install", "--browser", "firefox", check=True).stdout
+    folder = Path(towline("extension-path", "firefox", check=True).stdout.strip())
+    host = json.loads((tmp_path / ".mozilla/native-messaging-hosts/towline.bridge.json").read_text())
+    gecko = json.loads((folder / "manifest.json").read_text())["browser_specific_settings"]["gecko"]
+    assert host["allowed_extensions"] == [gecko["id"]] and os.access(host["path"], os.X_OK)
+    assert str(folder) in output and "chrome://" not in output
+
+
 def test_the_extensions_folder_is_refreshed_in_place():
     folder = Path(towline("extension-path", "chromium", check=True).stdout.strip())
     (folder / "obsolete.js").touch()
@@ -82,8 +91,6 @@ def test_the_extensions_folder_is_refreshed_in_place():
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
-        (["extension-path", "firefox"], 1, "not supported yet"),
-        (["install", "--browser", "firefox"], 1, "not supported yet"),
         (["install", "--browser", "lynx"], 2, "choose from chromium"),
         (["install", "--browser", "edge"], 1, "Cannot set up"),
         (["try", "--", "--remote-debugging-pipe"], 2, "not a link"),
@@ -154,7 +161,9 @@ def test_the_generated_protocol_types_are_current():
 
 
 def test_the_manual_explains_exactly_the_permissions_that_are_asked_for():
-    manifest = files.template("chromium-extension")
+    asked = [manifest(family) for family in ("chromium", "firefox")]
     section = (ROOT / "docs" / "extension.md").read_text("utf-8").partition("## Permissions")[2].partition("\n## ")[0]
     explained = re.findall(r"`([^`]+)`", "".join(re.findall(r"^\|[^|]*", section, re.MULTILINE)))
-    assert sorted(explained) == sorted(manifest["permissions"] + manifest["host_permissions"])
+    assert sorted(explained) == sorted(
+        {name for each in asked for name in each["permissions"] + each["host_permissions"]}
+    )

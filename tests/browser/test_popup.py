@@ -5,8 +5,11 @@ from selenium.webdriver import Keys
 
 from tests.browser.chromium import wait_for
 from tests.browser.steps import (
+    IN_BOTH,
+    MARKUP,
     SIZE,
     Throttle,
+    assert_accessible,
     assert_towline_got,
     badge,
     bridges,
@@ -25,8 +28,6 @@ from tests.origin import faults
 from tests.support import names
 from towline.units import MIB
 
-MARKUP = "<img src=x onerror=document.title=1>"
-
 
 def arriving(browser):
     """Each active range's start and how far it has come, in thousandths of the file."""
@@ -34,6 +35,7 @@ def arriving(browser):
     return {float(start): float(end) for start, end in re.findall(r"M([\d.]+) \d+H([\d.]+)", row["arriving"])}
 
 
+@IN_BOTH
 def test_segments_advance_and_the_keyboard_pauses_and_resumes(browser, site, folder):
     throttle = Throttle()
     file = site.serve("big.bin", 64 * MIB, throttle)
@@ -47,6 +49,7 @@ def test_segments_advance_and_the_keyboard_pauses_and_resumes(browser, site, fol
     [row] = rows(browser)
     assert row["bytes"].endswith("of 64.0 MiB") and row["speed"].endswith("/s") and row["time"].endswith("left")
     assert badge(browser) == "1"
+    assert_accessible(browser)
 
     browser.driver.find_element("css selector", "[data-op=pause]").send_keys(Keys.ENTER)
     row_with(browser, status="paused", buttons=["resume", "reveal", "remove"], arriving="")
@@ -105,9 +108,9 @@ def test_markup_is_only_text_and_pages_cannot_reach_the_extension(browser, site)
     assert "onerror" in row_with(browser, status="completed")["name"]
 
     # Browser and daemon both clean file names, so the popup's own care needs raw markup.
-    shown = browser.driver.execute_script(
+    shown = browser.run(
         """
-        const markup = arguments[0], port = chrome.runtime.connect();
+        const markup = arguments[0], port = chrome.runtime.connect({ name: "popup" });
         const view = await new Promise((resolve) => port.onMessage.addListener(resolve));
         await (await import("../stored.js")).noteLeft({ name: markup, reason: markup });
         await (await import("./left.js")).showLeft();
@@ -141,7 +144,7 @@ def test_a_stopped_daemon_is_left_alone_until_the_user_acts(browser, site, home)
     # A new worker has had its chance to connect once it has sent the popup a view.
     browser.stop_worker()
     browser.visit(serve_page(site, "Browsing goes on."))
-    script = "return new Promise((resolve) => chrome.runtime.connect().onMessage.addListener(resolve))"
+    script = "return new Promise((resolve) => chrome.runtime.connect({ name: 'state' }).onMessage.addListener(resolve))"
     assert browser.as_extension(script)["host"]["phase"] == "stopped"
     wait_for(lambda: not daemons(home) and not bridges(home))
     assert badge(browser) == ""

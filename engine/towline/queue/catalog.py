@@ -109,6 +109,8 @@ class Catalog:
         if status is not Status.REMOVED:
             self._succeeded.discard(self.packages[item.package_id])
         if status is not old:
+            item.last_error = item.error or item.last_error
+            item.retries += status is Status.WAITING_RETRY
             self.on_new_status(item)
         self.changed(item)
         if status is not old and status in (Status.REMOVED, Status.COMPLETED):
@@ -145,12 +147,16 @@ class Catalog:
             self.package_changed(package)
         elif self.package_sums[package.id].counts[Status.COMPLETED] == len(members) and package not in self._succeeded:
             self._succeeded.add(package)
+            if package.password:
+                package.password = None
+                self._erase_secrets()
+                self.package_changed(package)
             for item in members:
                 self._strip(item)
 
     def _strip(self, item: Item) -> None:
-        if item.link != (bare := item.link.without_secrets()):
-            item.link = bare
+        if item.link != (bare := item.link.without_secrets()) or item.page_url:
+            item.link, item.page_url = bare, None
             self._erase_secrets()
             self.changed(item)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from towline.errors import DownloadError, ErrorKind
+from towline.queue import renewal
 from towline.queue.model import Item, Request
 from towline.queue.queue import Queue
 from towline.queue.status import Status
@@ -23,6 +24,8 @@ class Declined(Exception):
 class BrowserSaw:
     size: int
     content_type: str | None
+    renews: Item | None = None
+    """The waiting item whose page the click was on."""
 
 
 @dataclass(slots=True)
@@ -52,6 +55,11 @@ class Handoffs:
 
         async def hold(reply: Reply) -> None:
             _compare(reply, saw)
+            name = request.name or reply.name or item.name
+            if waiting := await renewal.find_waiting(self._queue, reply, name, saw.renews):
+                item.replaces = waiting.id
+                self._queue.catalog.changed(item)
+                await self._queue.catalog.saved()
             answered.set_result(None)
             await handoff.decided.wait()
 
@@ -74,11 +82,14 @@ class Handoffs:
         self._queue.clock.call_later(DECISION_SECONDS, lambda: self._leave_undecided(token))
         return item
 
-    def commit(self, token: str) -> Item | None:
+    async def commit(self, token: str) -> Item | None:
         """The browser has cancelled its own. Saying so twice does no harm."""
         item = self._find(token)
         if item is None:
             return None
+        waiting = self._queue.catalog.items.get(item.replaces or 0)
+        if waiting and waiting.wants_link and waiting not in self._queue.occupied:
+            return await self._renew(waiting, item, token)
         handoff, queue = self._open.pop(token, None), self._queue
         attempt = queue.scheduler.attempts.get(item.id)
         options = queue.engine.options
@@ -95,6 +106,13 @@ class Handoffs:
         if not options.clicks_wait:
             queue.scheduler.let_through.add(item)
         return item
+
+    async def _renew(self, waiting: Item, click: Item, token: str) -> Item:
+        renewal.attach(self._queue, waiting, click)
+        if not self._queue.engine.options.clicks_wait:
+            self._queue.scheduler.let_through.add(waiting)
+        await self.forget(token)
+        return waiting
 
     async def forget(self, token: str) -> None:
         if handoff := self._open.get(token):

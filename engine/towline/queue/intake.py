@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from towline.errors import InvalidInput
@@ -29,6 +29,7 @@ class Place:
     existing: Package | None = None
     priority: Priority = Priority.NORMAL
     enabled: bool = True
+    password: str | None = field(default=None, repr=False)
 
     def folder_for(self, request: Request) -> Path:
         return beneath(self.folder, request.subfolder) if request.subfolder else self.folder
@@ -65,11 +66,14 @@ async def take_in(
     """The items get consecutive ids."""
     folders = {request.subfolder: request for request in requests}
     paths = {None: place.folder} | {key: place.folder_for(request) for key, request in folders.items()}
-    made = await asyncio.to_thread(lambda: {key: (str(path), _make_folder(path)) for key, path in paths.items()})
+    made = await asyncio.to_thread(lambda: {key: (str(path), make_folder(path)) for key, path in paths.items()})
     package = place.existing
     if package is None:
         id = catalog.last_package_id = catalog.last_package_id + 1
         package = Package(id, place.name, *made[None], id, place.priority, place.enabled)
+    if place.password:
+        package.password = place.password
+        catalog.package_changed(package)
     first_id, items = catalog.last_item_id + 1, []
     catalog.last_item_id += len(requests)
     async for id, request in in_turns(enumerate(requests, first_id)):
@@ -91,6 +95,8 @@ async def take_in(
             speed_limit=request.speed_limit,
             click=handoff is not None,
             handoff=handoff,
+            page_url=request.page_url,
+            cookie_store=request.cookie_store,
             link_hash=link_key(request.link.url),
             position=id,
         )
@@ -109,8 +115,8 @@ def keep_key_apart(catalog: Catalog, item: Item) -> None:
         item.key = link_key(item.key, str(item.id))
 
 
-def _make_folder(folder: Path) -> str:
-    """Only adding makes a folder. One that vanishes later is waited for."""
+def make_folder(folder: Path) -> str:
+    """Return its drive. Only choosing a folder makes it: one that vanishes later is waited for."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except FileExistsError:

@@ -5,11 +5,13 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from towline.checksums import Checksum
-from towline.errors import InvalidInput
+from towline.errors import ErrorKind, InvalidInput
 from towline.links import Link, origin_of
 from towline.options import MAX_CONNECTIONS_PER_HOST
 from towline.queue.status import ACTIONS, Status
 from towline.retry import History
+
+_CURED_BY_A_LINK = (ErrorKind.NOT_A_FILE, ErrorKind.FORBIDDEN, ErrorKind.NOT_FOUND)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,8 @@ class Request:
     subfolder: str | None = None
     """Untrusted. It is kept beneath the batch's folder."""
     status: Status = Status.QUEUED
+    page_url: str | None = field(default=None, repr=False)
+    cookie_store: str | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.connections <= MAX_CONNECTIONS_PER_HOST:
@@ -78,6 +82,8 @@ class Package:
     position: float = 0
     priority: Priority = Priority.NORMAL
     enabled: bool = True
+    password: str | None = field(default=None, repr=False)
+    """For its archives."""
 
     @property
     def rank(self) -> tuple[int, float]:
@@ -105,6 +111,12 @@ class Item:
     """Taken over from a browser."""
     handoff: str | None = None
     """The token of a hand-off that the browser has not settled yet."""
+    replaces: int | None = None
+    """Of such a hand-off: the waiting item that it brings a fresh link for."""
+    page_url: str | None = field(default=None, repr=False)
+    """Where the link was found. As secret as the link."""
+    cookie_store: str | None = None
+    """The browser's name for the cookie jar, such as a container, that the link came from."""
     link_hash: str = ""
     """Of the link as it was added, to recognise it by."""
     position: float = 0
@@ -116,10 +128,15 @@ class Item:
     """A copy of the checkpoint's ranges, for display."""
     path: str | None = None
     verified: str | None = None
+    unchecked: bool = False
+    """Its checksum came too late for the transfer, so the finished file is still to be read."""
     finished_at: float | None = None
 
     error: str | None = None
     error_kind: str | None = None
+    last_error: str | None = None
+    """Unlike `error`, it stays when the download recovers."""
+    retries: int = 0
     history: History = field(default_factory=History)
     retry_at: float | None = None
     start_over: bool = False
@@ -134,6 +151,12 @@ class Item:
     def origin(self) -> str:
         """Of the host that it was last fetched from."""
         return origin_of(self.link.final_url or self.link.url)
+
+    @property
+    def wants_link(self) -> bool:
+        """It is stuck, and fresh cookies or a fresh link may be all that it needs."""
+        failed = self.status is Status.FAILED and self.error_kind in _CURED_BY_A_LINK
+        return failed or self.status is Status.WAITING_LINK
 
     def allows(self, action: str) -> bool:
         return self.status in ACTIONS[action] and not (action == "reset" and is_masked(self.link.url))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from towline.checksums import Checksum
 from towline.errors import InvalidInput
 from towline.links import Link
 from towline.options import Options
@@ -13,6 +14,7 @@ from towline.pipeline import Engine
 from towline.queue import intake, progress
 from towline.queue.attempts import Context, discard_leftovers
 from towline.queue.catalog import Catalog
+from towline.queue.checks import LateChecks
 from towline.queue.clock import Clock
 from towline.queue.connectivity import Connectivity
 from towline.queue.model import Item, Mode, Package, Request
@@ -39,7 +41,10 @@ class Queue:
         self.clock = clock or Clock()
         self.network = Connectivity(engine, self.clock)
         self.tally = Tally(self.catalog, self.clock)
-        self.catalog.on_new_status = self.tally.note
+        self.occupied: set[Item] = set()
+        """Their files are being moved, and nothing else may touch those."""
+        self._checks = LateChecks(self.catalog)
+        self.catalog.on_new_status = self._note_status
         self.scheduler = Scheduler(Context(self.catalog, engine, self.clock, somebody_waiting, self.network))
         self.scheduler.on_rest = self._rest
         self.scheduler.on_quick_file = self.tally.note_quick_file
@@ -53,12 +58,19 @@ class Queue:
                 self.scheduler.enqueue(item)
             elif item.status in (Status.QUEUED, Status.WAITING_RETRY):
                 self.scheduler.watch(item)
+            self._checks.follow(item)
         # A crash may have come between recording a file and removing its checkpoint.
         completed = [
             item for item in self.catalog.items.values() if item.status is Status.COMPLETED and item.working_name
         ]
         self._tidying = asyncio.create_task(self._tidy(completed))
         return self
+
+    def _note_status(self, item: Item) -> None:
+        self.tally.note(item)
+        if item.status is Status.RESOLVING:  # A new attempt knows the checksum from its start.
+            item.unchecked = False
+        self._checks.follow(item)
 
     async def _tidy(self, completed: list[Item]) -> None:
         for item in completed:
@@ -69,6 +81,7 @@ class Queue:
     async def __aexit__(self, *_: object) -> None:
         self._tidying.cancel()
         await self.scheduler.close()
+        await self._checks.close()
         await self.catalog.close()
 
     # The whole queue
@@ -173,10 +186,29 @@ class Queue:
         """Go on from a fresh link. The bytes are kept if it leads to the same file."""
         if item.status not in ACTIONS["pause"] | ACTIONS["resume"] | ACTIONS["retry"]:
             raise InvalidInput(f"download {item.id} is {item.status}, and needs no link")
+        self.refuse_if_occupied(item)
         self.pause(item)
         item.link = replace(link, headers={**item.link.headers, **link.headers})
         item.history, item.error, item.error_kind, item.handoff = History(), None, None, None
         self.scheduler.enqueue(item)
+
+    def refuse_if_occupied(self, item: Item) -> None:
+        if item in self.occupied:
+            raise InvalidInput(f"{item.name} is being moved; try again when that is done")
+
+    def set_checksum(self, item: Item, checksum: Checksum) -> None:
+        if item.status is Status.UNAVAILABLE:
+            raise InvalidInput(f"download {item.id} needs a newer Towline")
+        self.refuse_if_occupied(item)
+        attempt = self.scheduler.attempts.get(item.id)
+        # An attempt that is stopping, or cannot be restarted without loss, may yet finish without the checksum.
+        item.checksum, item.unchecked = checksum, bool(attempt) or item.status is Status.COMPLETED
+        if item.status is Status.COMPLETED:
+            item.verified = item.error = item.error_kind = None
+        elif attempt and attempt.resumable and item.status in RUNNING:
+            self.scheduler.restart(item)
+        self.catalog.changed(item)
+        self._checks.follow(item)
 
     def limit_speed(self, item: Item, rate: int) -> None:
         if item.status is not Status.UNAVAILABLE:

@@ -1,4 +1,4 @@
-"""Tells browsers of the Chromium family where the native host is, for this user only."""
+"""Tells browsers where the native host is, for this user only."""
 
 import os
 import shutil
@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from towline_host.browsers import files
-from towline_host.browsers.extension import extension_id
+from towline_host.browsers.extension import Family, extension_id
+
+_FIREFOX_PROFILES = {"darwin": "../Firefox/profiles.ini"}.get(sys.platform, "firefox/profiles.ini")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,7 @@ class Browser:
     """Its data folder, beneath the system's folder for those."""
     registry_vendor: str = r"Google\Chrome"
     reads_chromes_folder_on: tuple[str, ...] = ()
+    family: Family = "chromium"
 
     @property
     def data_folder(self) -> Path:
@@ -28,13 +31,16 @@ class Browser:
             return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local", self.windows)
         elif sys.platform == "darwin":  # noqa: RET505
             return Path.home() / "Library/Application Support" / self.macos
+        elif self.family == "firefox":  # It looks for hosts here, even with its profiles under ~/.config.
+            return Path.home() / self.linux
         else:
             return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", self.linux)
 
     @property
     def is_present(self) -> bool:
         # Registering makes the folder, so only the browser's own file in it counts.
-        return (self.data_folder / "Local State").exists() or any(map(shutil.which, self.programs))
+        own_file = "Local State" if self.family == "chromium" else _FIREFOX_PROFILES
+        return (self.data_folder / own_file).exists() or any(map(shutil.which, self.programs))
 
 
 BROWSERS = {
@@ -73,14 +79,21 @@ BROWSERS = {
         "../Roaming/Opera Software/Opera Stable",
         reads_chromes_folder_on=("linux", "darwin"),
     ),
+    "firefox": Browser(
+        "Firefox", ("firefox", "firefox-esr"), ".mozilla", "Mozilla", "../Roaming/Mozilla", "Mozilla", family="firefox"
+    ),
 }
 
 
-def register_in(data_folder: Path, launcher: Path) -> Path:
+def register_in(data_folder: Path, launcher: Path, family: Family = "chromium") -> Path:
     """Write the host's manifest where a browser with this data folder looks, and return its path."""
-    manifest = files.template("chromium-host")
-    manifest |= {"path": str(launcher), "allowed_origins": [f"chrome-extension://{extension_id()}/"]}
-    path = data_folder / "NativeMessagingHosts" / f"{manifest['name']}.json"
+    manifest, subfolder = files.template("host") | {"path": str(launcher)}, "NativeMessagingHosts"
+    if family == "firefox":
+        manifest["allowed_extensions"] = [extension_id(family)]
+        subfolder = {"darwin": subfolder}.get(sys.platform, "native-messaging-hosts")
+    else:
+        manifest["allowed_origins"] = [f"chrome-extension://{extension_id()}/"]
+    path = data_folder / subfolder / f"{manifest['name']}.json"
     files.put(path, files.as_json(manifest))
     return path
 
@@ -89,10 +102,10 @@ def register(browser: Browser, launcher: Path) -> None:
     if sys.platform == "win32":
         import winreg
 
-        manifest = register_in(launcher.parent, launcher)
+        manifest = register_in(launcher.parent, launcher, browser.family)
         key = rf"Software\{browser.registry_vendor}\NativeMessagingHosts\{manifest.stem}"
         winreg.SetValue(winreg.HKEY_CURRENT_USER, key, winreg.REG_SZ, str(manifest))
     else:
-        register_in(browser.data_folder, launcher)
+        register_in(browser.data_folder, launcher, browser.family)
         if sys.platform in browser.reads_chromes_folder_on:
             register_in(BROWSERS["chrome"].data_folder, launcher)

@@ -24,9 +24,9 @@ def run_trial(program: str, state: Path, url: str | None) -> None:
             register(BROWSERS["chromium"], write_launcher(state))
         # A throw-away profile has no business with the user's keyring.
         command = [program, *profile.arguments(), "--password-store=basic", "--use-mock-keychain"]
-        welcome = (profile.extension / "welcome" / "welcome.html").as_uri()
         with log.open("wb") as output:
-            browser = subprocess.Popen([*command, welcome], stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            first = [*command, "about:blank"]  # The extension opens its welcome page by itself.
+            browser = subprocess.Popen(first, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
             try:
                 if url and _extension_starts(profile, browser):
                     # This hands the URL to the running browser, and exits.

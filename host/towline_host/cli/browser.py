@@ -17,35 +17,41 @@ from towline_host.browsers.registration import BROWSERS, Browser, register
 from towline_host.browsers.trial import run_trial
 from towline_host.cli.output import OK, CommandFailed, say
 
-_NO_FIREFOX = "Firefox is not supported yet. Towline works with Chromium and the browsers built on it."
+_PASTE_KEYS = "Cmd+Shift+G" if sys.platform == "darwin" else "Ctrl+L"
+_STEPS = {
+    "chromium": f"""
+Now add the extension, once in each browser of the Chromium family:
+  1. Open chrome://extensions and switch on Developer mode.
+  2. Click "Load unpacked" and choose this folder ({_PASTE_KEYS} lets you paste it):
+       {{folder}}
+  3. Pin Towline in the toolbar's extensions menu.
+If it is there already, click its reload button instead.""",
+    "firefox": """
+Now add the extension to Firefox:
+  1. Open about:debugging#/runtime/this-firefox and click "Load Temporary Add-on".
+  2. Choose manifest.json in this folder:
+       {folder}
+The extension is not signed, so Firefox keeps it only until it quits. docs/extension.md has the ways round that.""",
+}
 
 
 def install(arguments: argparse.Namespace) -> int:
     browsers = [_named(name) for name in arguments.browser or ()] or _present()
     with _state_folder() as state:
-        launcher, extension = write_launcher(state), lay_out(state)
+        launcher = write_launcher(state)
+        extensions = {family: lay_out(state, family) for family in dict.fromkeys(b.family for b in browsers)}
         for browser in dict.fromkeys(browsers):
             register(browser, launcher)
             say(f"Registered Towline with {browser.title}.")
-    paste_keys = "Cmd+Shift+G" if sys.platform == "darwin" else "Ctrl+L"
-    for line in (
-        "",
-        "Now add the extension, once in each browser:",
-        "  1. Open chrome://extensions and switch on Developer mode.",
-        f'  2. Click "Load unpacked" and choose this folder ({paste_keys} lets you paste it):',
-        f"       {extension}",
-        "  3. Pin Towline in the toolbar's extensions menu.",
-        "If it is there already, click its reload button instead.",
-    ):
-        say(line)
+    for family, folder in extensions.items():
+        for line in _STEPS[family].split("\n"):
+            say(line.format(folder=folder))
     return OK
 
 
 def extension_path(arguments: argparse.Namespace) -> int:
-    if arguments.browser == "firefox":
-        raise CommandFailed(_NO_FIREFOX)
     with _state_folder() as state:
-        say(str(lay_out(state)))
+        say(str(lay_out(state, arguments.browser)))
     return OK
 
 
@@ -67,8 +73,6 @@ def try_it(arguments: argparse.Namespace) -> int:
 
 
 def _named(name: str) -> Browser:
-    if name.lower() == "firefox":
-        raise CommandFailed(_NO_FIREFOX)
     if name.lower() not in BROWSERS:
         raise InvalidInput(f"unknown browser {name!r}; choose from {', '.join(BROWSERS)}")
     return BROWSERS[name.lower()]

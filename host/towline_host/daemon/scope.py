@@ -1,15 +1,19 @@
 """What operations work on, and how requests name things in it."""
 
 import asyncio
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from towline.errors import InvalidInput
 from towline.queue.handoffs import Handoffs
+from towline.queue.intake import beneath
 from towline.queue.model import Item, Package
 from towline.queue.queue import Queue
 from towline.queue.store import Store
 from towline_host import protocol
 from towline_host.daemon.live_settings import LiveSettings
+from towline_host.daemon.proxy_guard import ProxyGuard
 from towline_host.daemon.refusal import Refusal
 
 
@@ -18,6 +22,7 @@ class Scope:
         self.queue, self.settings, self.store = queue, settings, store
         self.catalog = queue.catalog
         self.handoffs = Handoffs(queue)
+        self.proxy_guard = ProxyGuard(queue.engine.client)
         self.adding = asyncio.Lock()
         """Or two batches at once would not see each other's links."""
         self.watch_problem: str | None = None
@@ -33,9 +38,12 @@ class Scope:
             )
         return notices
 
-    def item(self, id: str) -> Item:
+    def find_item(self, id: str) -> Item | None:
         item = self.catalog.items.get(_number(id))
-        if item is None or self.handoffs.hides(item):
+        return None if item is None or self.handoffs.hides(item) else item
+
+    def item(self, id: str) -> Item:
+        if (item := self.find_item(id)) is None:
             raise Refusal("not_found", f"There is no download {id}.")
         return item
 
@@ -49,6 +57,13 @@ class Scope:
         if len(named) > 1:
             raise InvalidInput(f"{len(named)} packages are called {reference}; give the ID of one")
         return named[0]
+
+    def typed_folder(self, text: str | None) -> Path | None:
+        """Full, from ~, or else beneath the download folder."""
+        if not text or not text.strip():
+            return None
+        path = Path(os.path.expanduser(text.strip()))
+        return path if path.is_absolute() else beneath(self.settings.current.downloads, text.strip())
 
     def items_of(self, packages: Iterable[Package]) -> list[Item]:
         return [item for item in self.catalog.items_of(packages) if not self.handoffs.hides(item)]

@@ -111,7 +111,7 @@ class Session:
             welcome = self._operations.hello(request)
             self._greeted = True
             return welcome
-        if not self._greeted:
+        if not self._greeted and not isinstance(request, protocol.BrowserEnvironment):
             raise Refusal("no_handshake", "Send hello first.")
         if isinstance(request, protocol.Subscribe):
             if self._feeding:

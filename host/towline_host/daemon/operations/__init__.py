@@ -11,6 +11,7 @@ from towline_host import protocol
 from towline_host.daemon import views
 from towline_host.daemon.live_settings import LiveSettings
 from towline_host.daemon.operations import adding, clicks, items, packages, records
+from towline_host.daemon.operations.pasted_lists import PastedLists
 from towline_host.daemon.refusal import Refusal
 from towline_host.daemon.scope import Scope, affected
 from towline_host.frames import PROTOCOL_VERSION
@@ -20,6 +21,7 @@ from towline_host.protocol import Done, Message
 _CHANGES = (
     *(protocol.Act, protocol.Limit, protocol.Relink, protocol.Settle, protocol.Move, protocol.Clear),
     *(protocol.EditPackage, protocol.MovePackages, protocol.CancelPackages, protocol.SetMode, protocol.Import),
+    *(protocol.SetChecksum, protocol.TryCookies, protocol.Relocate),
 )
 
 
@@ -29,6 +31,7 @@ class Operations:
         self.queue, self.handoffs = queue, self.scope.handoffs
         self._settings, self._store, self._stop = settings, store, stop
         self._exports = records.Exports(self.scope)
+        self._lists = PastedLists()
 
     def hello(self, request: protocol.Hello) -> protocol.Welcome:
         if request.protocol != PROTOCOL_VERSION:
@@ -39,6 +42,8 @@ class Operations:
     def client_left(self, client: object) -> None:
         self.handoffs.abandon(client)
         self._exports.forget(client)
+        self._lists.forget(client)
+        self.scope.proxy_guard.environments.pop(client, None)
 
     async def perform(self, request: protocol.Request, client: object) -> Message:
         result = await self._dispatch(request, client)
@@ -50,7 +55,7 @@ class Operations:
         scope = self.scope
         match request:
             case protocol.Add():
-                return await adding.add(scope, request)
+                return await adding.add(scope, request, client)
             case protocol.Import():
                 return await adding.import_queue(scope, request)
             case protocol.Act():
@@ -59,6 +64,20 @@ class Operations:
                 return items.limit(scope, request)
             case protocol.Relink():
                 return items.relink(scope, request)
+            case protocol.Relocate():
+                return await items.relocate(scope, request)
+            case protocol.SetChecksum():
+                return items.set_checksum(scope, request)
+            case protocol.GetProvenance():
+                return clicks.provenance(scope, request)
+            case protocol.TryCookies():
+                return await clicks.try_cookies(scope, request)
+            case protocol.Measure():
+                return await clicks.measure(scope, request, client)
+            case protocol.ReadList():
+                return await self._lists.page(request, client)
+            case protocol.BrowserEnvironment():
+                scope.proxy_guard.environments[client] = request.variables
             case protocol.Move():
                 return items.move(scope, request)
             case protocol.Clear():
@@ -86,7 +105,7 @@ class Operations:
             case protocol.Prepare():
                 return affected([await clicks.prepare(scope, request, client)])
             case protocol.Settle(op="commit"):
-                committed = self.handoffs.commit(request.token)
+                committed = await self.handoffs.commit(request.token)
                 return affected([committed] if committed else [])
             case protocol.Settle():
                 await self.handoffs.forget(request.token)

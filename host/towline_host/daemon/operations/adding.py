@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from towline.checksums import Checksum
@@ -14,6 +14,7 @@ from towline.queue.model import Item, Request
 from towline.queue.pacing import in_turns
 from towline.queue.status import Status
 from towline_host import protocol
+from towline_host.daemon.operations.clicks import web_page
 from towline_host.daemon.refusal import Refusal
 from towline_host.daemon.scope import Scope, ids_of
 
@@ -61,23 +62,30 @@ def _check(count: int, directory: str | None) -> None:
         raise InvalidInput("the directory must be a full path")
 
 
-async def add(scope: Scope, request: protocol.Add) -> protocol.Added:
+async def add(scope: Scope, request: protocol.Add, client: object = None) -> protocol.Added:
     _check(len(request.links), request.directory)
     outcome, wanted = _Outcome(), {}
     async for index, link in in_turns(enumerate(request.links)):
         try:
             checksum = Checksum.parse(link.checksum) if link.checksum else None
             parsed = Link.parse(link.url, link.headers)
-            wanted[index] = Request(parsed, link.name, checksum, request.connections, request.speed_limit, link.folder)
+            await scope.proxy_guard.check(parsed.url, link.proxy, client)
+            wanted[index] = Request(
+                *(parsed, link.name, checksum, request.connections, request.speed_limit, link.folder),
+                page_url=web_page(link.page_url),
+                cookie_store=request.cookie_store,
+            )
         except InvalidInput as error:
             outcome.rejected.append((index, str(error)))
     if not wanted:
         raise InvalidInput(outcome.rejected[0][1])
     requests = list(wanted.values())
     usual = scope.settings.current.folder_for(map(intake.file_name, requests))
-    folder, package = Path(request.directory or usual), (request.package or "").strip() or None
+    chosen = request.directory or scope.typed_folder(request.folder)
+    folder, package = Path(chosen or usual), (request.package or "").strip() or None
     async with scope.adding:
-        place = intake.find_place(scope.catalog, requests, folder, package, own_subfolder=not request.directory)
+        place = intake.find_place(scope.catalog, requests, folder, package, own_subfolder=not chosen)
+        place = replace(place, password=request.password)
         await _add_new(scope, place, wanted, outcome, again=request.again, paused=request.paused)
     return outcome.message(request.again)
 

@@ -1,32 +1,60 @@
-"""The first step of taking a download over from a browser."""
-
-from urllib.parse import urlsplit
-
-from yarl import URL
+"""What only a browser asks: taking a download over, looking at a link, and renewing one."""
 
 from towline.errors import DownloadError, InvalidInput
 from towline.links import Link
+from towline.queue import renewal
 from towline.queue.handoffs import BrowserSaw, Declined
 from towline.queue.model import Item, Request
+from towline.transfer.names import safe_name
 from towline_host import protocol
-from towline_host.daemon.scope import Scope
+from towline_host.daemon.proxy_guard import SYSTEM
+from towline_host.daemon.scope import Scope, affected
 
 
 async def prepare(scope: Scope, request: protocol.Prepare, client: object) -> Item:
     """A click is never refused as a duplicate: the browser would have fetched it again too."""
     try:
         link = Link.parse(request.url, request.headers)
-        if request.proxy and request.proxy.lower() != _own_proxy(scope, link):
-            raise Declined("The browser uses a proxy for this site, and Towline is not set to use it too.")
+        await scope.proxy_guard.check(link.url, request.proxy, client)
         if request.original_url:
             link = Link.parse(request.original_url, request.original_headers).leading_to(link)
+            if request.proxy == SYSTEM:
+                await scope.proxy_guard.check(link.url, SYSTEM, client)
         content_type = (request.content_type or "").partition(";")[0].strip().lower()
-        saw, folder = BrowserSaw(request.size, content_type), scope.settings.current.folder_for([request.name])
-        return await scope.handoffs.prepare(request.token, Request(link, request.name), folder, saw, client)
+        saw = BrowserSaw(request.size, content_type, scope.find_item(request.renews or ""))
+        name, page = None if request.name_is_guess else request.name, web_page(request.page_url)
+        wanted = Request(link, name, page_url=page, cookie_store=request.cookie_store)
+        folder = scope.settings.current.folder_for([request.name])
+        item = await scope.handoffs.prepare(request.token, wanted, folder, saw, client)
+        return scope.catalog.items.get(item.replaces or 0, item)
     except (InvalidInput, DownloadError) as error:
         raise Declined(str(error)) from None
 
 
-def _own_proxy(scope: Scope, link: Link) -> str | None:
-    proxy = scope.queue.engine.client.proxy_for(URL(link.url, encoded=True))
-    return proxy and f"{urlsplit(proxy).hostname}:{URL(proxy).port}"
+def web_page(url: str | None) -> str | None:
+    """A browser will be asked to open it, so anything else is dropped."""
+    return url if url and url.startswith(("http://", "https://")) else None
+
+
+async def measure(scope: Scope, request: protocol.Measure, client: object) -> protocol.LinkFacts:
+    try:
+        link = Link.parse(request.link.url, request.link.headers)
+        await scope.proxy_guard.check(link.url, request.link.proxy, client)
+        async with scope.queue.engine.glance(link) as reply:
+            name = safe_name(reply.name) if reply.name else None
+            return protocol.LinkFacts(size=reply.identity.size, name=name)
+    except (InvalidInput, DownloadError) as error:
+        return protocol.LinkFacts(problem=str(error))
+
+
+def provenance(scope: Scope, request: protocol.GetProvenance) -> protocol.Provenance:
+    item = scope.item(request.item)
+    if not item.wants_link:
+        raise InvalidInput(f"{item.name} is not waiting for a link")
+    page, addresses = item.page_url or item.link.url, renewal.addresses(item)
+    return protocol.Provenance(page_url=page, addresses=addresses, cookie_store=item.cookie_store)
+
+
+async def try_cookies(scope: Scope, request: protocol.TryCookies) -> protocol.Affected:
+    item = scope.item(request.item)
+    return affected([item] if await renewal.try_cookies(scope.queue, item, request.cookies) else [])

@@ -1,8 +1,10 @@
 """Operations on downloads that are in the queue."""
 
 import asyncio
+import re
 from pathlib import Path
 
+from towline.checksums import Checksum
 from towline.errors import InvalidInput
 from towline.links import Link
 from towline.queue import arranging, discarding
@@ -23,10 +25,11 @@ async def act(scope: Scope, request: protocol.Act) -> protocol.Acted:
     named = [] if request.items == "all" else [scope.item(id) for id in request.items]
     swept = scope.all_items() if request.items == "all" else scope.items_of(map(scope.package, request.packages))
     chosen = list(dict.fromkeys(named + swept))
-    items = [item for item in chosen if item.allows(op)]
+    items = [item for item in chosen if item.allows(op) and item not in queue.occupied]
     # Of a whole package or queue, it goes without saying that some items have the wrong status.
     reasons = {item: f"it is {item.status}" for item in named if item.status not in ACTIONS[op]}
     reasons |= {item: _NO_LINK for item in chosen if item.status in ACTIONS[op] and not item.allows(op)}
+    reasons |= {item: "it is being moved" for item in chosen if item in queue.occupied}
     if request.with_files:
         reasons |= await discarding.remove_with_files(queue, items)
     elif op == "remove":
@@ -58,6 +61,22 @@ def relink(scope: Scope, request: protocol.Relink) -> protocol.Affected:
     return affected([item])
 
 
+async def relocate(scope: Scope, request: protocol.Relocate) -> protocol.Affected:
+    from towline.queue import relocating
+
+    item = scope.item(request.item)
+    await relocating.relocate(scope.queue, item, (request.name or "").strip(), scope.typed_folder(request.folder))
+    return affected([item])
+
+
+def set_checksum(scope: Scope, request: protocol.SetChecksum) -> protocol.Affected:
+    item = scope.item(request.item)
+    # `sha256sum` puts the file's name after the digits.
+    text = re.sub(r"(?<=[0-9a-fA-F]{32})\s+\S.*", "", request.checksum.strip())
+    scope.queue.set_checksum(item, Checksum.parse(text))
+    return affected([item])
+
+
 def move(scope: Scope, request: protocol.Move) -> protocol.Affected:
     items = [scope.item(id) for id in request.items]
     before: Item | arranging.End = scope.item(request.before) if request.before else request.to
@@ -67,7 +86,7 @@ def move(scope: Scope, request: protocol.Move) -> protocol.Affected:
 
 async def clear(scope: Scope, request: protocol.Clear) -> protocol.Affected:
     statuses = ACTIONS["remove"] if request.everything else {Status.COMPLETED}
-    items = [item for item in scope.all_items() if item.status in statuses]
+    items = [item for item in scope.all_items() if item.status in statuses and item not in scope.queue.occupied]
     await scope.queue.remove(items)
     return affected(items)
 

@@ -27,5 +27,7 @@ def move(scope: Scope, request: protocol.MovePackages) -> None:
 
 async def cancel(scope: Scope, request: protocol.CancelPackages) -> protocol.Affected:
     items = scope.items_of(dict.fromkeys(map(scope.package, request.packages)))
+    for item in items:
+        scope.queue.refuse_if_occupied(item)
     await discarding.cancel(scope.queue, items)
     return affected([item for item in items if item.status is Status.SKIPPED])

@@ -1,19 +1,30 @@
 // The file drawn as its byte ranges, at true position and width. One path a layer, however many ranges there are.
 
-import { find } from "./dom.js";
-import { count } from "./format.js";
+import { counted } from "../i18n.js";
+import { svg } from "./dom.js";
 
 /** @import { ItemView } from "../protocol.js" */
 
-// As in the map's viewBox. The strip above TOP is for the marks of split ranges.
+// The strip above TOP is for the marks of split ranges.
 const [WIDTH, TOP, BOTTOM] = [1000, 5, 20];
+
+const LAYERS = ["claimed", "held", "arriving", "borders", "heads", "splits"];
+
+export function segmentMap() {
+  return svg(
+    "svg",
+    { class: "map", viewBox: `0 0 ${WIDTH} ${BOTTOM}`, preserveAspectRatio: "none", role: "progressbar" },
+    svg("rect", { class: "track", y: TOP, width: WIDTH, height: BOTTOM - TOP }),
+    ...LAYERS.map((name) => svg("path", { class: name })),
+  );
+}
 
 /**
  * @param {SVGSVGElement} map
- * @param {ItemView} item
- * @param {number} total
+ * @param {Pick<ItemView, "name" | "segments" | "bytes_done" | "bytes_total" | "connections">} item
  */
-export function drawSegments(map, { segments, bytes_done, connections }, total) {
+export function drawSegments(map, { name, segments, bytes_done, bytes_total, connections }) {
+  const total = bytes_total || Infinity;
   const x = (/** @type {number} */ offset) => ((offset / total) * WIDTH).toFixed(2);
   const bar = (/** @type {number} */ from, /** @type {number} */ to) =>
     `M${x(from)} ${TOP}H${x(to)}V${BOTTOM}H${x(from)}z`;
@@ -27,10 +38,12 @@ export function drawSegments(map, { segments, bytes_done, connections }, total) 
     heads: active.map(({ position }) => tick(position)),
     splits: segments.filter(({ split }) => split).map(({ start }) => `M${x(start)} ${TOP - 1}l-7 -4h14z`),
   };
-  for (const [name, shapes] of Object.entries(layers)) {
-    find(`.${name}`, SVGPathElement, map).setAttribute("d", shapes.join(""));
+  for (const [layer, shapes] of Object.entries(layers)) {
+    map.querySelector(`.${layer}`)?.setAttribute("d", shapes.join(""));
   }
   const percent = Math.floor((bytes_done / total) * 100);
+  map.classList.toggle("sized", Boolean(bytes_total));
+  map.ariaLabel = name;
   map.ariaValueNow = String(percent);
-  map.ariaValueText = connections ? `${percent}%, over ${count(connections, "connection")}` : `${percent}%`;
+  map.ariaValueText = connections ? `${percent}%, ${counted("connections", connections)}` : `${percent}%`;
 }

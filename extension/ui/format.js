@@ -1,5 +1,7 @@
 // Numbers as people read them.
 
+import { t } from "../i18n.js";
+
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 
 /**
@@ -19,9 +21,9 @@ export function size(bytes) {
 /** @param {number} seconds */
 export function duration(seconds) {
   const [whole, minutes] = [Math.ceil(seconds), Math.floor(Math.ceil(seconds) / 60)];
-  if (whole < 60) return `${whole} s`;
-  if (minutes < 10) return `${minutes} min ${whole % 60} s`;
-  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  if (whole < 60) return t("seconds", whole);
+  if (minutes < 10) return t("minutes_seconds", minutes, whole % 60);
+  return minutes < 60 ? t("minutes", minutes) : t("hours_minutes", Math.floor(minutes / 60), minutes % 60);
 }
 
 /** @param {number} seconds Since 1970. */
@@ -31,10 +33,16 @@ export function moment(seconds) {
   return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
 }
 
+/** @param {number} bytesPerSecond */
+export function speed(bytesPerSecond) {
+  return bytesPerSecond ? t("per_second", size(bytesPerSecond)) : "";
+}
+
 /**
- * @param {number} number
- * @param {string} noun
+ * @param {number} done
+ * @param {number} total
  */
-export function count(number, noun) {
-  return `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
+export function share(done, total) {
+  const [figure, unit] = sizeParts(done);
+  return t("share", unit === sizeParts(total)[1] ? figure : size(done), size(total));
 }

@@ -1,0 +1,38 @@
+// The user's latest click of note. It can only colour a download that the browser starts anyway.
+
+/** @import { Recorded } from "./requests.js" */
+
+const REACH_MS = 5000;
+
+/** @type {{keys: unknown[], url: string, saveAs: string | null, tabId: number, at: number} | null} */
+let latest = null;
+
+/**
+ * @param {any} message From a content script, and so not to be trusted.
+ * @param {number} tabId
+ */
+export function noteGesture(message, tabId) {
+  const { keys, url, saveAs } = message ?? {};
+  if (!Array.isArray(keys) || typeof url !== "string") return;
+  latest = { keys, url, saveAs: typeof saveAs === "string" ? saveAs.slice(0, 255) : null, tabId, at: Date.now() };
+}
+
+/**
+ * The click that led to this request. A button has no URL to compare, so there the tab and the time decide.
+ * @param {Recorded} request
+ */
+export function gestureFor({ first, tabId, sentAt }) {
+  if (!latest || Math.abs(sentAt - latest.at) > REACH_MS) return null;
+  if (latest.url === first.url) return latest;
+  return tabId === latest.tabId || tabId < 0 ? { ...latest, saveAs: null } : null;
+}
+
+/**
+ * The keys that were held for this request. They count for one download only.
+ * @param {Recorded} request
+ */
+export function claimKeys(request) {
+  const gesture = gestureFor(request);
+  if (gesture) latest = null;
+  return gesture?.keys ?? [];
+}

@@ -1,0 +1,105 @@
+// The panel beside the list: everything about one download or package.
+
+import { t } from "../i18n.js";
+import { button, field, input } from "../ui/controls.js";
+import { el, setText, setTexts, spans } from "../ui/dom.js";
+import { moment, speed } from "../ui/format.js";
+import { factsOf, toneOf } from "../ui/item-facts.js";
+import { drawSegments, segmentMap } from "../ui/segment-map.js";
+import { attempt, call, showProblem } from "../ui/worker.js";
+import { asOneRange, packageFacts } from "./row.js";
+import { bound } from "./toolbar.js";
+
+/** @import { Line } from "./lines.js" */
+
+const FACTS = /** @type {const} */ ([
+  "speed",
+  "time",
+  "connections",
+  "retries",
+  "last_error",
+  "limit",
+  "verified",
+  "added",
+  "package",
+  "priority",
+  "folder",
+  "link",
+]);
+
+const texts = { name: el("h2", {}), error: el("p", "error"), ...spans("status", "bytes") };
+const map = segmentMap();
+const facts = FACTS.map((name) => {
+  const value = el("dd", { "data-fact": name });
+  return { name, value, pair: el("div", {}, el("dt", {}, t(`fact_${name}`)), value) };
+});
+const checksum = input({ id: "checksum", placeholder: t("checksum_hint"), required: true });
+const refusal = el("p", { class: "problem", role: "alert", hidden: true });
+const checking = el(
+  "form",
+  { class: "checking", submit: verify },
+  field(t("checksum"), checksum),
+  el("button", "plain", t("verify")),
+);
+const ACTIONS = /** @type {const} */ (["open_page", "open", "reveal", "relocate"]);
+/** @type {Line | undefined} */
+let shown;
+
+export const detail = el(
+  "aside",
+  { id: "detail", "aria-label": t("details"), hidden: true },
+  texts.name,
+  el("p", "facts", texts.status, texts.bytes),
+  map,
+  texts.error,
+  el(
+    "div",
+    "actions",
+    ...ACTIONS.map((name) => bound(name, button(t(name), { class: name === "open_page" ? "primary" : "plain" }))),
+  ),
+  el("dl", {}, ...facts.map(({ pair }) => pair)),
+  checking,
+  refusal,
+);
+
+/** @param {Event} event */
+function verify(event) {
+  event.preventDefault();
+  void attempt(() => call("set_checksum", { item: shown?.item?.id ?? "", checksum: checksum.value }), refusal);
+}
+
+/** @param {Line | undefined} line */
+export function showDetail(line) {
+  if (line?.key !== shown?.key) {
+    checksum.value = line?.item?.checksum ?? "";
+    showProblem("", refusal);
+  }
+  shown = line;
+  detail.hidden = !line;
+  if (!line) return;
+  const { item, owner } = line;
+  const { name, status, bytes, ...pace } = item ? factsOf(item) : packageFacts(owner);
+  setTexts(texts, { name, status, bytes, error: item?.error ?? "" });
+  detail.dataset.tone = item ? toneOf(item) : "live";
+  drawSegments(map, item ?? asOneRange(owner));
+  checking.hidden = !item;
+  /** @type {Partial<Record<(typeof FACTS)[number], string | null>>} */
+  const values = item
+    ? {
+        ...pace,
+        connections: item.path ? null : String(item.connections),
+        retries: String(item.retries),
+        last_error: item.last_error === item.error ? null : item.last_error,
+        limit: speed(item.speed_limit),
+        verified: item.verified,
+        added: moment(item.added_at),
+        package: line.isNested ? owner.name : null,
+        folder: item.folder,
+        link: item.url,
+      }
+    : { ...pace, priority: t(`priority_${owner.priority}`), folder: owner.folder };
+  for (const fact of facts) {
+    fact.pair.hidden = !values[fact.name];
+    setText(fact.value, values[fact.name] ?? "");
+  }
+}

@@ -1,0 +1,133 @@
+// The manager: the whole queue in a tab, drawn from a copy of the list that the background keeps current.
+
+import { t } from "../i18n.js";
+import { List } from "../list.js";
+import { brand, button, input, mount, searchBox } from "../ui/controls.js";
+import { el, setText } from "../ui/dom.js";
+import { message, notices, showHost } from "../ui/host-message.js";
+import { LongList } from "../ui/long-list.js";
+import { monitor, showMonitor } from "../ui/monitor.js";
+import { onList, openInPicker } from "../ui/pasting.js";
+import { follow, problem } from "../ui/worker.js";
+import { choiceOf } from "./actions.js";
+import { detail, showDetail } from "./detail.js";
+import { history, searchHistory } from "./history.js";
+import { linesOf, VIEWS } from "./lines.js";
+import { queueControls, queueState, showQueueControls } from "./queue-controls.js";
+import { allowReordering } from "./reordering.js";
+import { createRow } from "./row.js";
+import { perform, showToolbar, toolbar } from "./toolbar.js";
+
+/** @import { HostState } from "../background/host.js" */
+/** @import { Line } from "./lines.js" */
+/** @typedef {keyof typeof VIEWS | "history"} ViewName */
+
+const ROW_HEIGHT = 40;
+const VIEW_NAMES = /** @type {ViewName[]} */ ([...Object.keys(VIEWS), "history"]);
+
+const queue = new List();
+/** @type {Set<string>} */
+const folded = new Set();
+/** @type {HostState} */
+let host = { phase: "connecting", problem: "", notices: [], version: "" };
+let view = VIEW_NAMES.find((name) => name === new URLSearchParams(location.search).get("view")) ?? "all";
+let isDue = false;
+
+const list = new LongList({ role: "tree", label: t("downloads"), rowHeight: ROW_HEIGHT, ticks: false, createRow });
+const search = input({
+  id: "search",
+  type: "search",
+  "aria-label": t("search"),
+  placeholder: t("search"),
+  maxlength: 500,
+  input: () => turnTo(view),
+});
+const sheet = el("div", "sheet", toolbar, list.element, message);
+const tabs = VIEW_NAMES.map((name) => {
+  const [count, tab] = [el("small"), button(t(`view_${name}`), { "data-view": name, click: () => turnTo(name) }, name)];
+  tab.append(count);
+  return { name, tab, count };
+});
+
+/** @param {ViewName} name */
+function turnTo(name) {
+  view = name;
+  list.element.scrollTop = 0;
+  if (view === "history") void searchHistory(search.value);
+  draw();
+}
+
+function draw() {
+  isDue = false;
+  const items = [...queue.items.values()];
+  for (const { name, tab, count } of tabs) {
+    tab.ariaCurrent = name === view ? "page" : null;
+    if (name !== "history") setText(count, (items.filter(VIEWS[name]).length || "").toLocaleString());
+  }
+  const lines = view === "history" ? [] : linesOf(queue, view, search.value, folded);
+  [sheet.hidden, history.hidden, list.element.hidden] = [view === "history", view !== "history", lines.length === 0];
+  /** @type {[string, string]} */
+  const whenEmpty = items.length ? [t("nothing_here"), t("no_match")] : [t("empty_title"), t("manager_empty_text")];
+  showHost(host, lines.length ? null : whenEmpty);
+  showMonitor(queue);
+  showQueueControls(queue.overview);
+  list.show(lines);
+  drawChoice();
+}
+
+function drawChoice() {
+  const { chosen } = list;
+  showToolbar(choiceOf(chosen, queue));
+  showDetail(chosen.length === 1 ? chosen[0] : undefined);
+}
+
+/**
+ * @param {Line | undefined} line
+ * @param {boolean} [open] The opposite of what it is, unless given.
+ */
+function fold(line, open = !line?.isOpen) {
+  if (!line || line.item) return;
+  folded[open ? "delete" : "add"](line.owner.id);
+  draw();
+}
+
+mount(
+  t("manager_title"),
+  el(
+    "header",
+    {},
+    brand(),
+    el("nav", { "aria-label": t("views") }, ...tabs.map(({ tab }) => tab)),
+    monitor,
+    button(t("options"), { click: () => chrome.runtime.openOptionsPage() }, "options"),
+  ),
+  el("main", {}, el("div", "top", searchBox(search), ...queueControls), problem, queueState, notices, sheet, history),
+  detail,
+);
+list.onSelect = drawChoice;
+allowReordering(list, ROW_HEIGHT);
+list.element.addEventListener("click", (event) => {
+  const isOnArrow = event.target instanceof Element && event.target.closest(".fold");
+  if (isOnArrow) fold(list.current);
+  else if (event.detail === 2) void (list.current?.item ? perform("open") : fold(list.current));
+});
+list.element.addEventListener("keydown", (event) => {
+  if (event.key === "ArrowLeft" || event.key === "ArrowRight") fold(list.current, event.key === "ArrowRight");
+  else if (event.key === "Delete") void perform("remove");
+  else if (event.key === "Enter") void perform("open");
+  else if (event.key === "/") search.focus();
+  else return;
+  event.preventDefault();
+});
+onList(openInPicker);
+// The daemon has no news while a retry comes nearer.
+setInterval(() => list.draw(), 1000);
+follow("list", (news) => {
+  host = news.host;
+  if (host.phase !== "ready" && host.phase !== "connecting") queue.clear();
+  for (const event of news.events) queue.apply(event);
+  // A tab that is out of sight draws nothing.
+  if (!isDue) requestAnimationFrame(draw);
+  isDue = true;
+});
+draw();

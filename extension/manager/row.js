@@ -1,0 +1,61 @@
+// One line of the manager: a package or a download.
+
+import { counted, t } from "../i18n.js";
+import { icon } from "../ui/controls.js";
+import { el, setTexts, spans } from "../ui/dom.js";
+import { duration, share, speed } from "../ui/format.js";
+import { factsOf, toneOf } from "../ui/item-facts.js";
+import { drawSegments, segmentMap } from "../ui/segment-map.js";
+import { sizeOf } from "./lines.js";
+
+/** @import { PackageView } from "../protocol.js" */
+/** @import { Line } from "./lines.js" */
+
+export function createRow() {
+  const [texts, map] = [spans("name", "tag", "status", "bytes", "speed", "time"), segmentMap()];
+  const title = el("span", "title", el("span", "fold", icon("next")), texts.name, texts.tag);
+  const element = el("div", "line", title, map, texts.status, texts.bytes, texts.speed, texts.time);
+  map.ariaHidden = "true";
+  /** @type {unknown[]} */
+  let drawn = [];
+
+  /** @param {Line} line */
+  function draw({ item, owner, isNested, isOpen }) {
+    const state = [item, isNested ? null : owner, isOpen];
+    if (!item?.retry_at && state.every((part, index) => part === drawn[index])) return;
+    drawn = state;
+    element.ariaLevel = isNested ? "2" : "1";
+    element.ariaExpanded = item ? null : String(isOpen);
+    Object.assign(element.dataset, {
+      status: item?.status ?? "package",
+      tone: item ? toneOf(item) : owner.figures.speed ? "live" : "idle",
+    });
+    setTexts(texts, { ...(item ? factsOf(item) : packageFacts(owner)), tag: isNested ? "" : tagOf(owner) });
+    drawSegments(map, item ?? asOneRange(owner));
+  }
+  return { element, draw };
+}
+
+/** @param {PackageView} owner */
+export function packageFacts(owner) {
+  const { counts, bytes_done, bytes_total, seconds_left } = owner.figures;
+  return {
+    name: owner.name,
+    status: t("share", counts.completed ?? 0, counted("files", sizeOf(owner))),
+    bytes: bytes_total ? share(bytes_done, bytes_total) : "",
+    speed: speed(owner.figures.speed),
+    time: seconds_left === null ? "" : t("time_left", duration(seconds_left)),
+  };
+}
+
+/** @param {PackageView} owner */
+export function asOneRange({ name, figures: { bytes_done, bytes_total } }) {
+  const segments = [{ start: 0, position: bytes_done, end: bytes_done, active: false, split: false }];
+  return { name, segments, bytes_done, bytes_total, connections: 0 };
+}
+
+/** @param {PackageView} owner */
+function tagOf({ enabled, priority }) {
+  if (!enabled) return t("disabled");
+  return priority === "normal" ? "" : t(`priority_${priority}`);
+}

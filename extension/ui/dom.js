@@ -1,0 +1,71 @@
+// Building and finding elements. Strings only ever become text.
+
+/** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Attributes */
+
+/**
+ * @template {Element} T
+ * @param {T} element
+ * @param {Attributes} attributes A function listens to the event of that name. False leaves one out.
+ * @param {(string | Node)[]} children
+ */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== false && value !== undefined) element.setAttribute(name, value === true ? "" : String(value));
+  }
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes | string} attributes Or only its classes.
+ * @param {...(string | Node)} children
+ */
+export function el(tag, attributes = {}, ...children) {
+  return fill(
+    document.createElement(tag),
+    typeof attributes === "string" ? { class: attributes } : attributes,
+    children,
+  );
+}
+
+/**
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {...Node} children
+ */
+export function svg(tag, attributes, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/**
+ * Leaves unchanged text alone, so that a selection survives and a screen reader does not repeat it.
+ * @param {Element} element
+ * @param {string} text
+ */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * @template {string} Name
+ * @param {Record<Name, Element>} elements
+ * @param {Partial<Record<Name, string>>} texts
+ */
+export function setTexts(elements, texts) {
+  for (const name in texts) setText(elements[name], texts[name] ?? "");
+}
+
+/**
+ * A span of each class, by that name.
+ * @template {string} Name
+ * @param {...Name} names
+ */
+export function spans(...names) {
+  return /** @type {Record<Name, HTMLSpanElement>} */ (
+    Object.fromEntries(names.map((name) => [name, el("span", name)]))
+  );
+}
