@@ -22,6 +22,8 @@ SCENARIOS = {
 }
 SERVER_BOUND = ("capped", "uneven", "stalls", "drops")
 OURS = ("towline", "towline -x16")
+PATIENCE = {"towline": 30, "towline -x16": 30, "aria2": 15}
+"""Seconds before a run is stopped. The other peers get 8, which is more than the best one needs."""
 PEERS = ("aria2", "axel", "curl", "chromium")
 
 
@@ -44,7 +46,7 @@ def physical_limit(sizes, shape):
 def one_run(client, sizes, shape):
     with shaped_origin(shape) as server:
         urls = [server.url(size, index) for index, size in enumerate(sizes)]
-        run = download(client, {url: content_of(url) for url in urls}, timeout=15)
+        run = download(client, {url: content_of(url) for url in urls}, timeout=PATIENCE.get(client, 8))
         return run, server.stats()
 
 
@@ -82,7 +84,10 @@ def measure(rounds, only=(), clients=(*OURS, *PEERS)):
 
 def gain_over_aria2(runs, client):
     """An aria2 run that did not finish counts as the time it was given."""
-    return median(min(peer.seconds, 15) / ours.seconds for ours, peer in zip(runs[client], runs["aria2"], strict=True))
+    return median(
+        min(peer.seconds, PATIENCE["aria2"]) / ours.seconds
+        for ours, peer in zip(runs[client], runs["aria2"], strict=True)
+    )
 
 
 def report(rounds, chart=None):

@@ -15,11 +15,12 @@ from towline.transfer.partfile import ALIGNMENT, PartFile
 from towline.transfer.spans import Spans
 from towline.units import KIB, MIB
 
-_SMALL_BUFFER = 256 * KIB
+_SMALL_BUFFER = 128 * KIB
 _LARGE_BUFFER = 2 * MIB
 _LARGE_BUFFERS = 8
-_SPARE_SMALL_BUFFERS = 16
+_SPARE_SMALL_BUFFERS = 8
 _MAX_QUEUED_BYTES = 8 * MIB
+_MAX_QUEUED_WRITES = 16
 # A connection this fast gets large buffers and direct writes. Slower ones leave merging to the page cache.
 _FAST = 48 * MIB
 
@@ -85,13 +86,13 @@ class Writer:
         self.on_error: Callable[[], None] = lambda: None
         self.spouts: set[Spout] = set()
         self._part, self._disk = part, disk
-        self._queued = 0
+        self._queued = self._queued_writes = 0
         self._has_room = asyncio.Event()
         self._last: asyncio.Future[None] | None = None
 
     @property
     def congested(self) -> bool:
-        return self._queued >= _MAX_QUEUED_BYTES
+        return self._queued >= _MAX_QUEUED_BYTES or self._queued_writes >= _MAX_QUEUED_WRITES
 
     async def wait_for_room(self) -> None:
         while self.congested:
@@ -101,6 +102,7 @@ class Writer:
     def submit(self, offset: int, data: memoryview, *, direct: bool) -> asyncio.Future[None]:
         def done(write: asyncio.Future[None]) -> None:
             self._queued -= len(data)
+            self._queued_writes -= 1
             self._has_room.set()
             try:
                 write.result()
@@ -111,6 +113,7 @@ class Writer:
                 self.written.add(offset, offset + len(data))
 
         self._queued += len(data)
+        self._queued_writes += 1
         self._last = self._disk.run(self._part.write, offset, data, direct=direct)
         self._last.add_done_callback(done)
         return self._last
@@ -142,7 +145,8 @@ class Spout:
 
     def room(self) -> memoryview:
         if self._buffer is None:
-            self._buffer = self._writer.buffers.take(large=self._fast)
+            # Among many connections, each seems fast whenever it catches up after a wait for the disk.
+            self._buffer = self._writer.buffers.take(large=self._fast and len(self._writer.spouts) <= _LARGE_BUFFERS)
             self._base = self._position - self._position % ALIGNMENT
             self._taken_at = time.monotonic()
         return self._buffer[self._position - self._base :]

@@ -115,12 +115,19 @@ class Wire(asyncio.BufferedProtocol):
         self._backlog.clear()
 
     def get_buffer(self, sizehint: int) -> memoryview:
-        needed = sizehint + _TLS_RECORD if self._tls else 1
         room = self._target[self._filled :] if self._target is not None and not self._backlog else None
-        self._into_target = room is not None and len(room) >= needed
+        self._into_target = bool(room) and self._suits(len(room or b""), sizehint)
         if room is None or not self._into_target:
-            room = self._scratch = _scratch(max(needed, _SCRATCH_SIZE))
+            size = _SCRATCH_SIZE if self._suits(_SCRATCH_SIZE, sizehint) else sizehint + _TLS_RECORD
+            room = self._scratch = _scratch(size)
         return room[: self._remaining] if self._remaining else room
+
+    def _suits(self, room: int, pending: int) -> bool:
+        """Whether a read into this much room cannot end inside TLS's last record, whose rest would then be at risk."""
+        if not self._tls or room >= pending + _TLS_RECORD:
+            return True
+        # Only a guess at what `pending` decrypts to, so only where a stated length would show a loss.
+        return self._remaining is not None and room < pending * 0.9 - _TLS_RECORD
 
     def buffer_updated(self, nbytes: int) -> None:
         if self._ended:
