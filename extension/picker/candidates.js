@@ -30,6 +30,7 @@ const EXTENSIONS = {
   software: /\.(exe|msix?|dmg|pkg|deb|rpm|apk|appimage|jar|whl|bin)$/i,
 };
 
+const PATTERNS = Object.entries(EXTENSIONS);
 export const TYPES = /** @type {Type[]} */ ([...Object.keys(EXTENSIONS), "other"]);
 
 /**
@@ -40,7 +41,7 @@ export const TYPES = /** @type {Type[]} */ ([...Object.keys(EXTENSIONS), "other"
  */
 function candidate(link, kind, description) {
   const name = link.name ?? nameIn(link.url);
-  const [byName] = Object.entries(EXTENSIONS).find(([, pattern]) => pattern.test(name)) ?? [];
+  const [byName] = PATTERNS.find(([, pattern]) => pattern.test(name)) ?? [];
   const type = /** @type {Type} */ (byName ?? (kind === "image" ? "images" : kind === "media" ? "video" : "other"));
   return { key: `${link.url} ${link.folder ?? ""} ${link.name ?? ""}`, link, name, description, type };
 }

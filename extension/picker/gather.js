@@ -13,6 +13,7 @@ export function gather(onlySelection, most) {
   const IMAGE = /\.(jpe?g|png|gif|webp|avif|bmp|svg|tiff?|jxl|heic)([?#]|$)/i;
   const LAZY_SETS = ["data-srcset", "data-lazy-srcset", "srcset"];
   const LAZY_SOURCES = ["data-full", "data-original", "data-src", "data-lazy-src", "data-lazy", "src"];
+  const { baseURI } = document;
   const selection = onlySelection ? getSelection() : null;
   const ranges = Array.from({ length: selection?.rangeCount ?? 0 }, (_, index) => selection?.getRangeAt(index));
   /** @type {Map<string, Found>} */
@@ -27,7 +28,7 @@ export function gather(onlySelection, most) {
     if (!address?.trim() || address.startsWith("#") || address.length > 32_768) return false;
     let url;
     try {
-      url = new URL(address, document.baseURI).href.replace(/#.*/, "");
+      url = new URL(address, baseURI).href.replace(/#.*/, "");
     } catch {
       return false;
     }
@@ -65,21 +66,25 @@ export function gather(onlySelection, most) {
     }
   }
 
-  /** @param {Node} node */
-  function look(node) {
-    if (node instanceof Text) {
+  /**
+   * Each look at a page's node is slow in Firefox, so one name decides what it is.
+   * @param {any} node
+   * @param {string} name
+   */
+  function look(node, name) {
+    if (name === "#text") {
       const isProse = node.data.includes("://") && !node.parentElement?.closest("a, script, style, noscript");
       if (isProse && !onlySelection) addFromText(node.data);
-    } else if (node instanceof HTMLAnchorElement || node instanceof HTMLAreaElement) {
+    } else if (name === "a" || name === "area") {
       const href = node.getAttribute("href") ?? "";
       add(
         href,
         IMAGE.test(href) ? "image" : "link",
-        node.textContent?.trim() || (node.querySelector("img")?.alt ?? node.title),
+        node.textContent.trim() || (node.querySelector("img")?.alt ?? node.getAttribute("title")),
       );
-    } else if (node instanceof HTMLImageElement) {
+    } else if (name === "img") {
       addImage(node);
-    } else if (node instanceof Element && ["video", "audio", "source", "track"].includes(node.localName)) {
+    } else if (["video", "audio", "source", "track"].includes(name)) {
       add(node.getAttribute("src") ?? node.getAttribute("data-src"), "media", node.getAttribute("title"));
     }
   }
@@ -90,11 +95,11 @@ export function gather(onlySelection, most) {
    */
   function walk(root, isSelected) {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT);
-    while (walker.nextNode()) {
-      const node = walker.currentNode;
+    for (let next = walker.nextNode(); next; next = walker.nextNode()) {
+      const [node, name] = [/** @type {Element} */ (next), next.nodeName.toLowerCase()];
       const counts = isSelected || ranges.some((range) => range?.intersectsNode(node));
-      if (counts) look(node);
-      if (node instanceof Element && node.shadowRoot) walk(node.shadowRoot, counts);
+      if (counts) look(node, name);
+      if (name !== "#text" && name !== "a" && node.shadowRoot) walk(node.shadowRoot, counts);
     }
   }
 

@@ -23,6 +23,7 @@ from tests.browser.steps import (
     rows,
     sent,
     serve_page,
+    towline,
     wait_for_phase,
 )
 from tests.conftest import daemons
@@ -46,15 +47,21 @@ def test_a_protected_file_arrives_over_several_connections(browser, site, folder
 
 
 @IN_BOTH
-def test_partitioned_cookies_and_the_pages_name_for_the_file_are_kept(browser, site, folder):
+def test_partitioned_cookies_a_pages_name_for_a_file_and_a_get_after_a_post(browser, site, folder):
+    check_that_partitioned_cookies_and_the_name_are_kept(browser, site, folder)
+    towline("remove", "--all", check=True)
+    (folder / "Übung 1.bin").unlink()
+    check_that_the_get_is_taken_and_the_post_not_repeated(browser, site, folder)
+
+
+def check_that_partitioned_cookies_and_the_name_are_kept(browser, site, folder):
     file = site.serve("a.bin", SIZE, MEMBERS_ONLY)
     log_in = faults.headers({"Set-Cookie": "session=s3cret; Secure; Partitioned; SameSite=None"})
     click_link(browser, site, file.url, log_in, attributes='download="Übung 1.bin"')
     assert_towline_got(browser, folder, file, "Übung 1.bin")
 
 
-@IN_BOTH
-def test_the_get_after_a_post_is_taken_and_the_post_is_not_repeated(browser, site, folder):
+def check_that_the_get_is_taken_and_the_post_not_repeated(browser, site, folder):
     file = site.serve("report.bin", SIZE)
     form = site.serve("export", b"", faults.redirect(file.url, 303))
     browser.visit(serve_page(site, f'<form method="post" action="{form.url}"><button id="go">Export</button></form>'))

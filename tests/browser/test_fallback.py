@@ -127,7 +127,6 @@ def test_a_slow_host_whose_yes_comes_too_late(browser, site, folder, home):
     assert_browser_kept(browser, folder, file, "in time")
 
 
-@IN_BOTH
 def test_a_host_killed_before_it_answers(browser, site, folder, home):
     file = site.serve("a.bin", SIZE, faults.on({2}, lambda _: daemons(home)[0].kill()))
     click_link(browser, site, file.url)

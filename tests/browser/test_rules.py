@@ -58,7 +58,11 @@ def test_the_options_page_sets_rules_and_every_host_setting(browser, site, folde
         ).perform()
         assert_only_file(folder, file)
         (folder / name).unlink()
-        return "Towline" if len(file.exchanges) > 1 else reasons_left(browser)[0]
+        if len(file.exchanges) > 1:
+            return "Towline"
+        browser.show_popup()
+        wait_for(lambda: browser.texts("#left-rows b")[:1] == [name])
+        return reasons_left(browser)[0]
 
     assert ".iso files" in click("never.iso", SIZE)
     assert click("always.zip", 1000) == "Towline"
