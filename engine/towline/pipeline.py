@@ -46,15 +46,11 @@ class Engine:
     @contextlib.asynccontextmanager
     async def glance(self, link: Link) -> AsyncIterator[Reply]:
         """The start of the file, within the host's budget, and with nothing saved. It raises DownloadError."""
-
-        async def accept(reply: Reply) -> None:
-            pass
-
         source = HttpSource(self.client, link, None, self.options.connect_timeout)
         seat = Seat(self.commons.hosts, source.origin(refresh=False))
         try:
             async with asyncio.timeout(_GLANCE_SECONDS):
-                reply = await Probe(source, seat, _GLANCE_SECONDS, refresh=False).open(Range(0, GLANCE_BYTES), accept)
+                reply = await Probe(source, seat, _GLANCE_SECONDS, refresh=False).open(Range(0, GLANCE_BYTES))
                 with contextlib.closing(reply):
                     yield reply
         except TimeoutError:

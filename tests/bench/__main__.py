@@ -4,7 +4,7 @@ import argparse
 import compileall
 from pathlib import Path
 
-from tests.bench import click, daemon, line, local, scale, scenarios
+from tests.bench import click, daemon, line, local, pages, scale, scenarios
 from tests.bench.clients import table
 from tests.support import ROOT
 
@@ -34,6 +34,7 @@ def main():
         "limits": daemon.limits_report,
         "response": daemon.response_report,
         "click": lambda _: _seconds_table(click.measure()),
+        "pages": lambda _: _seconds_table(pages.measure()),
         "scale": lambda _: _scale_table(),
     }
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"only these, of: {', '.join(parts)}")

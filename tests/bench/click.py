@@ -25,7 +25,7 @@ _CLICK_SOON = "setTimeout(() => { window.clickedAt = Date.now() / 1000; go.click
 
 def measure(size=192 * MIB, rate=2 * MIB, runs=7):
     """Seconds, by name. The server caps each connection at `rate`; the first-byte figures are medians of `runs`."""
-    with _scratch() as (root, home, folder), origin_in_thread() as site:
+    with scratch_home() as (root, home, folder), origin_in_thread() as site:
 
         def serve(name, length):
             return site.serve(name, length, faults.rate(rate))
@@ -50,7 +50,7 @@ def measure(size=192 * MIB, rate=2 * MIB, runs=7):
 
 
 @contextlib.contextmanager
-def _scratch():
+def scratch_home():
     with tempfile.TemporaryDirectory(prefix="towline-click-") as name:
         root = Path(name)
         home, folder = root / "home", root / "downloads"

@@ -4,7 +4,7 @@ import argparse
 import json
 import statistics
 
-from tests.bench.click import _scratch
+from tests.bench.click import scratch_home
 from tests.browser.chromium import Chromium
 from tests.browser.driven import wait_for
 from tests.browser.firefox import Firefox
@@ -43,7 +43,7 @@ def measure(runs=3, families=tuple(BROWSERS)):
 
 def _measure(family, runs):
     with (
-        _scratch() as (root, home, folder),
+        scratch_home() as (root, home, folder),
         origin_in_thread() as site,
         BROWSERS[family](root / family, folder, adjust=_add_stopwatch) as browser,
     ):

@@ -59,6 +59,15 @@ async def test_a_forbidden_file_does_not_narrow_its_neighbours(origin, new_queue
     assert queue.engine.commons.hosts[origin.base].limit == 32
 
 
+async def test_one_busy_answer_does_not_hold_a_file_behind_its_neighbour(origin, new_queue, folder):
+    long, short = origin.serve("long.bin", MIB, f.rate(KIB)), origin.serve("short.bin", 10, f.on([1], f.answer(503)))
+    queue = await new_queue(clock=ManualClock())
+    await queue.add([Request(Link.parse(long.url), connections=1)], folder)
+    await until(lambda: origin.sending)
+    [item] = await queue.add([Request(Link.parse(short.url))], folder)
+    await until(lambda: item.status == "completed")
+
+
 async def test_all_downloads_together_use_at_most_32_connections(origin, new_queue, folder):
     files = [origin.serve(f"{number}.bin", 12 * MIB, f.rate(MIB)) for number in range(3)]
     await download_all(await new_queue(), files, folder)

@@ -14,10 +14,8 @@ from towline.queue.model import Item
 from towline.queue.queue import Queue
 from towline.queue.status import UNDER_WAY, Status
 from towline.system import files
-from towline.transfer.destination import checkpoint_path, part_path
+from towline.transfer.destination import WORKING_NAME_BYTES, checkpoint_path, part_path
 from towline.transfer.names import MAX_NAME_BYTES, numbered, safe_name
-
-_WORKING_NAME_BYTES = 230
 
 
 async def relocate(queue: Queue, item: Item, name: str | None, folder: Path | None) -> None:
@@ -94,7 +92,7 @@ def _place_file(source: Path, folder: Path, name: str) -> Path:
 
 
 def _place_part(source: Path, folder: Path, name: str) -> Path:
-    target = next(_free_names(folder, name, _WORKING_NAME_BYTES))
+    target = next(_free_names(folder, name, WORKING_NAME_BYTES))
     _duplicate(part_path(source), part_path(target))
     try:
         _duplicate(checkpoint_path(source), checkpoint_path(target))

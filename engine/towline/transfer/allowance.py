@@ -2,7 +2,7 @@
 
 _FIRST_PATIENCE = 5.0
 _LONGEST_PATIENCE = 900.0
-_STEP_SECONDS = 1.0
+_STEP_SECONDS = 0.5
 
 
 class Allowance:
@@ -13,6 +13,7 @@ class Allowance:
         self._patience = _FIRST_PATIENCE
         self._quiet_until = 0.0
         self._step = 1
+        self._refusals = 0
 
     def limit(self, ceiling: int) -> int:
         return min(ceiling, self._limit or ceiling, *self._objections.values())
@@ -21,7 +22,9 @@ class Allowance:
         self._objections[download] = max(1, min(accepted, self._objections.get(download, accepted)))
         if self._step > 1:
             self._patience = min(_LONGEST_PATIENCE, 4 * self._patience)
-        self._quiet_until, self._step = now + self._patience, 1
+        # One refusal may have been a hiccup. A real limit shows again at once.
+        self._refusals += 1
+        self._quiet_until, self._step = now + (self._patience if self._refusals > 1 else _STEP_SECONDS), 1
 
     def pardon(self, download: object) -> None:
         self._objections.pop(download, None)
@@ -38,3 +41,5 @@ class Allowance:
             self._objections.clear()
             self._limit = limit + self._step
             self._quiet_until, self._step = now + _STEP_SECONDS, 2 * self._step
+            if self._limit >= ceiling:
+                self._patience, self._refusals, self._step = _FIRST_PATIENCE, 0, 1

@@ -21,7 +21,7 @@ from towline.transfer.partfile import PartFile
 _PART_SUFFIX = ".part"
 _CORRUPT_SUFFIX = ".corrupt"
 # Leaves room for the checkpoint's suffixes. The finished file gets its full name.
-_WORKING_NAME_BYTES = 230
+WORKING_NAME_BYTES = 230
 
 
 def checkpoint_path(target: Path) -> Path:
@@ -86,7 +86,7 @@ class Destination:
     def claim(self, name: str, adoptable: Identity | None) -> None:
         """Take the first free working name. `adoptable` allows taking over the same file from an expired link."""
         for number in self.folder.numbers(name):
-            if self._take(self.folder.path / numbered(name, number, _WORKING_NAME_BYTES), adoptable):
+            if self._take(self.folder.path / numbered(name, number, WORKING_NAME_BYTES), adoptable):
                 return
 
     def _take(self, target: Path, adoptable: Identity | None) -> bool:

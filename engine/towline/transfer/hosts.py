@@ -92,8 +92,10 @@ class Host:
     def share(self, demand: Demand) -> int:
         """The download's part of what is useful and allowed."""
         assert self._governor
-        if self.room <= 0 and self._governor.level > self.limit and demand.connections > self.limit:
+        if self.room <= 0 and (self._waiters or min(self._governor.level, demand.connections) > self.limit):
             self.allowance.relax(self._hosts.per_host, time.monotonic())
+            if self.room > 0:
+                self.hand_out()
         total = self._hosts.share(self)
         return _fair_share(total, [other.connections for other in self._demands], demand.connections)
 

@@ -26,7 +26,7 @@ class Probe:
         self._source, self._seat, self._timeout, self._inspect = source, seat, timeout, inspect
         self._refresh = refresh and source.can_refresh
 
-    async def open(self, wanted: Range | None, _unused: object = None) -> Reply:
+    async def open(self, wanted: Range | None) -> Reply:
         """`wanted` starts at 0."""
         refusals, other_address_tried = 0, False
         while True:
