@@ -30,6 +30,7 @@ def dying(*args, **kwargs):
 setattr(owner, name, dying)
 runpy.run_module(module, run_name="__main__")
 """
+# os.replace saves a checkpoint, which only a slow download gets to.
 WORST_MOMENTS = [
     ("towline.transfer.checkpoint.create", "before"),
     ("towline.transfer.checkpoint.create", "after"),
@@ -38,7 +39,7 @@ WORST_MOMENTS = [
     ("os.link", "before"),
     ("os.link", "after"),
     ("towline.system.files.rename_new", "after"),
-    ("towline.transfer.destination.clean_up", "before"),
+    ("towline.transfer.checkpoint.delete", "before"),
 ]
 
 
@@ -123,16 +124,16 @@ async def test_the_daemon_killed_at_random_keeps_queue_and_bytes(origin, folder,
 
 @pytest.mark.parametrize(("where", "moment"), WORST_MOMENTS)
 async def test_get_killed_around_the_rename_ends_with_one_file(where, moment, origin, folder):
-    file = origin.serve("a.bin", 2 * MIB, f.rate(256 * KIB))
+    file = origin.serve("a.bin", 2 * MIB, f.rate(64 * KIB if where == "os.replace" else MIB))
     process = await start(sys.executable, "-c", DYING, where, moment, "towline_host", "get", file.url, "-d", folder)
     assert await process.wait() == -signal.SIGKILL
     await towline("get", file.url, "-d", folder)
     assert names(folder) == ["a.bin"] and file.content.is_in(folder / "a.bin")
 
 
-@pytest.mark.parametrize(("where", "moment"), WORST_MOMENTS)
+@pytest.mark.parametrize(("where", "moment"), [*WORST_MOMENTS, ("towline.transfer.checkpoint.delete", "after")])
 async def test_the_daemon_killed_around_the_rename_ends_with_one_file(where, moment, origin, folder, home):
-    file = origin.serve("a.bin", 2 * MIB, f.rate(256 * KIB))
+    file = origin.serve("a.bin", 2 * MIB, f.rate(64 * KIB if where == "os.replace" else MIB))
     daemon = await start(sys.executable, "-c", DYING, where, moment, "towline_host.daemon", home)
     await until((home / "daemon.sock").exists)
     await towline("add", file.url, "-d", folder)

@@ -156,15 +156,16 @@ class Attempt:
         item.bytes_total, item.held = finished.size, [(0, finished.size)]
         item.error = item.error_kind = item.retry_at = None
         item.history, item.finished_at = History(), self._context.clock.now()
-        self._catalog.set_status(item, Status.COMPLETED)
-        self._on_change()
-        # Until the queue has it on record, the checkpoint is what says that the file is ours.
+        self._catalog.changed(item)
+        # Until the queue has its path on record, the checkpoint is what says that the file is ours.
+        # Only when that is gone too does it show as completed, so nobody then finds litter in the folder.
         with contextlib.suppress(StoreError):
             await self._catalog.saved()
             await self._replace_corrupt_copy(None)
             await self.transfer.clean_up()
             item.working_name = None
-            self._catalog.changed(item)
+        if item.path and item.status is not Status.REMOVED:
+            self._catalog.set_status(item, Status.COMPLETED)
 
     async def _replace_corrupt_copy(self, path: str | None) -> None:
         old, self.item.corrupt_copy = self.item.corrupt_copy, path

@@ -21,7 +21,7 @@ from towline.queue.model import Item, Mode, Package, Request
 from towline.queue.pacing import in_turns
 from towline.queue.progress import JointProgress, Progress
 from towline.queue.scheduler import Scheduler
-from towline.queue.status import ACTIONS, RUNNING, Status
+from towline.queue.status import ACTIONS, RUNNING, TRANSITIONS, Status
 from towline.queue.store import Store, StoreError
 from towline.queue.tally import Tally
 from towline.retry import History
@@ -54,7 +54,9 @@ class Queue:
         await self.catalog.load()
         self.scheduler.follow_rules()
         for item in self.catalog.items.values():
-            if item.status in RUNNING or item.status is Status.WAITING_NETWORK:
+            if item.path and Status.COMPLETED in TRANSITIONS[item.status]:  # A crash came just before it showed.
+                self.catalog.set_status(item, Status.COMPLETED)
+            elif item.status in RUNNING or item.status is Status.WAITING_NETWORK:
                 self.scheduler.enqueue(item)
             elif item.status in (Status.QUEUED, Status.WAITING_RETRY):
                 self.scheduler.watch(item)

@@ -48,10 +48,10 @@ async def run_in_foreground(wishes: Wishes, options: Options, *, quiet: bool, as
                 unrecorded = dict(zip(items, entries, strict=True))
 
                 def on_change(item: Item) -> None:
-                    if item in unrecorded and item.status not in _SHOWN_ON_REFRESH:
+                    if item.path and item in unrecorded:
+                        journal.record(identity(unrecorded.pop(item)), item.path, item.bytes_total or 0)
+                    if item.status not in _SHOWN_ON_REFRESH:
                         shown.update(_row(item, queue))
-                        if item.path:
-                            journal.record(identity(unrecorded.pop(item)), item.path, item.bytes_total or 0)
 
                 queue.catalog.listeners.add(on_change)
                 for item in items:  # In a long list, the first are under way before the last is added.
