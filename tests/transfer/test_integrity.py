@@ -26,6 +26,12 @@ async def test_a_given_checksum_is_checked(algorithm, origin, fetch, folder):
     assert algorithm in item.verified
 
 
+async def test_a_large_file_with_a_checksum_is_fetched_from_the_front(origin, fetch, folder):
+    file = origin.serve("a.bin", 256 * MIB, f.rate(8 * MIB), f.sometimes(0.1, f.cut_after(MIB)))
+    assert_whole(await fetch(file.url, checksum=file.content.digest().hexdigest()), file.content, folder)
+    assert max(exchange.asked[0] for exchange in file.exchanges[:24]) < 128 * MIB
+
+
 async def test_a_file_that_fails_its_checksum_is_kept_under_a_marked_name(origin, fetch, folder):
     item = await fetch(origin.serve("a.bin", BAD).url, checksum=GOOD.digest().hexdigest())
     assert (item.status, item.error_kind) == ("failed", "file_corrupt")

@@ -117,7 +117,6 @@ class Connection:
         try:
             while lane.position < lane.end:
                 if spout.needs_buffer and work.writer.congested:
-                    work.seat.host.throttled_at = time.monotonic()
                     await work.writer.wait_for_room()
                     continue
                 room = spout.room()[: lane.end - lane.position]

@@ -16,13 +16,27 @@ from towline.transfer.fleet import Fleet
 from towline.transfer.hashing import Hasher
 from towline.transfer.job import Commons, Job
 from towline.transfer.keeper import Keeper
+from towline.transfer.partfile import PartFile
 from towline.transfer.probe import Probe
 from towline.transfer.recovery import Recovery
 from towline.transfer.writer import DiskThread
+from towline.units import MIB
 
 # A file overwritten in place changes under open connections, with no header to show it. So look again
 # at the end, if no response has vouched for it in this long.
 _RECHECK_AFTER_SECONDS = 1.5
+# Without sparse files, a write past the end makes the system fill the way there with zeros.
+_NEAR_THE_END_PIECE = 4 * MIB
+# A hash can only follow the front of the file. With 32 connections, this leaves a third for the end.
+_HASHED_PIECES = 96
+_HASHED_IN_ORDER_FROM = 256 * MIB
+
+
+def _piece_size(work: Work, part: PartFile) -> int | None:
+    size = work.identity.size or 0
+    if not part.sparse:
+        return _NEAR_THE_END_PIECE
+    return size // _HASHED_PIECES + 1 if part.keep_cached and size >= _HASHED_IN_ORDER_FROM else None
 
 
 class Fetch:
@@ -44,7 +58,12 @@ class Fetch:
         self._ranges = (first.ranges or self._resuming) and not job.one_stream
         recovery = Recovery(ranges_shown=first.partial, largest_range=probe.largest_range)
         self.fleet = Fleet(
-            work, job, commons, recovery, ranges=self._ranges or first.partial, sparse=destination.part.sparse
+            work,
+            job,
+            commons,
+            recovery,
+            ranges=self._ranges or first.partial,
+            piece=_piece_size(work, destination.part),
         )
         self._keeper = Keeper(work, destination, disk, ranges=self._ranges, on_saved=job.on_change)
 

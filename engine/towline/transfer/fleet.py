@@ -16,13 +16,10 @@ from towline.transfer.planner import MIN_BLIND_SHARE, UNBOUNDED, Lane, Terms
 from towline.transfer.probe import no_answer
 from towline.transfer.recovery import Next, Recovery, is_refusal
 from towline.transfer.seams import OVERLAP
-from towline.units import MIB
 
 _TICK = 0.05
 # A connection that cannot be replaced is worth a long wait.
 IRREPLACEABLE_PATIENCE = 300
-# Without sparse files, a write past the end makes the system fill the way there with zeros.
-_NEAR_THE_END_PIECE = 4 * MIB
 _FULL_LINE_MIN_GAIN = 0.5
 _BUSY_PROCESSOR = 0.7
 _CROWDED_TRIES = 3
@@ -31,12 +28,13 @@ log = logging.getLogger(__name__)
 
 
 class Fleet:
-    def __init__(self, work: Work, job: Job, commons: Commons, recovery: Recovery, *, ranges: bool, sparse: bool):
+    def __init__(self, work: Work, job: Job, commons: Commons, recovery: Recovery, *, ranges: bool, piece: int | None):
+        """With `piece`, the file is fetched from the front, in requests of that size."""
         self.doubted = False
         """Some response was of another version."""
         self._work, self._job, self._commons, self._recovery = work, job, commons, recovery
         self._plan, self._pacer, self._seat = work.plan, work.pacer, work.seat
-        self._ranges, self._sparse = ranges, sparse
+        self._ranges, self._piece = ranges, piece
         self._connections: list[Connection] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._replaced: dict[int, int] = {}
@@ -102,7 +100,7 @@ class Fleet:
 
     def _measure(self, now: float, left: int) -> None:
         cpu = time.thread_time()
-        if self._work.writer.congested or cpu - self._cpu_at_tick > _BUSY_PROCESSOR * (now - self._ticked_at):
+        if self._work.writer.is_behind(now) or cpu - self._cpu_at_tick > _BUSY_PROCESSOR * (now - self._ticked_at):
             self._seat.host.throttled_at = now
         self._ticked_at, self._cpu_at_tick = now, cpu
         self._pacer.sample([connection.pace for connection in self._connections], now)
@@ -170,13 +168,13 @@ class Fleet:
 
     def _new_lanes(self, count: int, governor: Governor, now: float) -> list[Lane]:
         largest = self._recovery.largest_range
-        piece = largest - OVERLAP if largest else None if self._sparse else _NEAR_THE_END_PIECE
+        piece = largest - OVERLAP if largest else self._piece
         lanes = self._plan.take_pieces(count, piece) if piece else []
         # On a full line a split only helps where one connection falls far behind.
         calm = self._line_full(governor, now) and not governor.wants_more and len(self._connections) > 1
         min_gain = _FULL_LINE_MIN_GAIN + self._seat.demand.seconds_left if calm else max(_TICK, self._pacer.setup / 2)
         lanes += self._plan.share_out(count - len(lanes), Terms(self._pacer.usual_rate, self._pacer.setup, min_gain))
-        if lanes and not piece and self._plan.loose() and not self._has_lifeline():
+        if lanes and not largest and self._plan.loose() and not self._has_lifeline():
             min(lanes, key=lambda lane: lane.start).limit = self._plan.size
         return lanes
 

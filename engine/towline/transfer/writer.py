@@ -21,6 +21,7 @@ _LARGE_BUFFERS = 8
 _SPARE_SMALL_BUFFERS = 8
 _MAX_QUEUED_BYTES = 8 * MIB
 _MAX_QUEUED_WRITES = 16
+_BEHIND_SECONDS = 0.04
 # A connection this fast gets large buffers and direct writes. Slower ones leave merging to the page cache.
 _FAST = 48 * MIB
 
@@ -87,12 +88,17 @@ class Writer:
         self.spouts: set[Spout] = set()
         self._part, self._disk = part, disk
         self._queued = self._queued_writes = 0
+        self._busy_since = 0.0
         self._has_room = asyncio.Event()
         self._last: asyncio.Future[None] | None = None
 
     @property
     def congested(self) -> bool:
         return self._queued >= _MAX_QUEUED_BYTES or self._queued_writes >= _MAX_QUEUED_WRITES
+
+    def is_behind(self, now: float) -> bool:
+        """The disk has had no rest for a while. Congestion alone may be many connections filling up at once."""
+        return self._queued_writes > 0 and now - self._busy_since > _BEHIND_SECONDS
 
     async def wait_for_room(self) -> None:
         while self.congested:
@@ -112,6 +118,8 @@ class Writer:
             else:
                 self.written.add(offset, offset + len(data))
 
+        if not self._queued_writes:
+            self._busy_since = time.monotonic()
         self._queued += len(data)
         self._queued_writes += 1
         self._last = self._disk.run(self._part.write, offset, data, direct=direct)
