@@ -6,11 +6,13 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from yt_dlp.utils import ISO639Utils
 
-from tests.media.streams import files, playlist
+from tests.media.streams import files, playlist, probe
 from towline.errors import DownloadError
-from towline.media import containers, dash, hls, naming, subtitles
+from towline.media import containers, dash, hls, mp4, naming, subtitles
 from towline.media.journal import Journal
+from towline.media.languages import three_letter_code
 from towline.media.qualities import pick
 from towline.transfer.partfile import PartFile
 
@@ -164,6 +166,19 @@ def test_what_comes_before_the_media_is_passed_over():
 def box(name, *parts):
     body = b"".join(part.to_bytes(4) if isinstance(part, int) else part for part in parts)
     return (len(body) + 8).to_bytes(4) + name + body
+
+
+def test_an_mp4_file_tells_its_length_and_tracks_after_a_box_with_a_64_bit_size(tmp_path):
+    (path := tmp_path / "film.mp4").write_bytes(film := files("file")["index.mp4"])
+    seconds = float(probe(path)["format"]["duration"])
+    path.write_bytes(b"\0\0\0\1free" + (20).to_bytes(8) + bytes(4) + film)
+    assert mp4.seconds(path) == pytest.approx(seconds, abs=0.03) and mp4.has_pictures(path)
+    assert list(mp4.boxes(path.read_bytes(), b"free")) == [bytes(4), b""]
+
+
+def test_languages_get_the_codes_that_yt_dlp_gives_them():
+    assert {short: three_letter_code(short) for short in ISO639Utils._lang_map} == ISO639Utils._lang_map
+    assert [three_letter_code(tag) for tag in ("DE-at", "fil", "x", "")] == ["deu", "fil", None, None]
 
 
 def test_subtitles_inside_mp4():

@@ -1,7 +1,10 @@
 """Each kind of stream, from its link to a file that plays."""
 
+import asyncio
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -131,6 +134,29 @@ async def test_sections_of_other_sizes_and_containers_follow_each_other(origin, 
     assert float(probe(item.path)["format"]["duration"]) == pytest.approx(6, abs=0.7)
     shown = pictures(item.path)
     assert len(shown) == 60 and shown[:20] + shown[40:] == source_pictures()[:40]
+
+
+async def test_many_breaks_keep_tracks_in_step_and_start_few_programs(origin, save, folder, monkeypatch):
+    stream, started, popen = files("master"), [], subprocess.Popen
+    for track in ("high", "sound"):
+        parts = [(f"{number % 6}.ts", "#EXT-X-DISCONTINUITY") for number in range(18)]
+        stream[f"{track}/index.m3u8"] = playlist(*(line for part in parts for line in part))
+    with monkeypatch.context() as patch:
+        patch.setattr(subprocess, "Popen", lambda command, **more: started.append(command) or popen(command, **more))
+        item = await save(serve(origin, stream))
+    video, sound, _ = probe(item.path)["streams"]
+    assert pictures(item.path) == 3 * source_pictures() and len(started) <= 7
+    assert float(sound["duration"]) == pytest.approx(float(video["duration"]), abs=0.25)
+
+
+async def test_hls_does_not_load_yt_dlp(origin, folder):
+    script = (
+        "import asyncio, sys, towline; asyncio.run(towline.download(*sys.argv[1:])); print('yt_dlp' in sys.modules)"
+    )
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", script, serve(origin, "master"), folder, stdout=subprocess.PIPE
+    )
+    assert (await process.communicate())[0].strip() == b"False" and names(folder) == ["show.mp4"]
 
 
 async def test_periods_follow_each_other_with_their_subtitles(origin, save, folder):

@@ -2,6 +2,8 @@
 
 import re
 
+from towline.media import mp4
+
 _PACKET = 188
 _SYNC = 0x47
 # Some hosts put a small picture before the packets.
@@ -42,7 +44,7 @@ def _format_at(data: bytes) -> str | None:
         return data[:3].decode().lower()
     if len(data) >= _PACKET and set(data[: 5 * _PACKET : _PACKET]) == {_SYNC} and not _TEXT.fullmatch(data[:_PACKET]):
         return "mpegts"
-    if len(data) > 6 and data[0] == 0xFF and data[1] >= 0xE0 and data[1] != 0xFE:  # That is a UTF-16 mark.
+    if len(data) > 6 and data[0] == 0xFF and data[1] >= 0xE0 and data[1] != 0xFE:  # FF FE starts UTF-16 text.
         return "mp3" if data[1] & 0x06 else "aac"
     if len(data) > 6 and data.startswith(b"\x0b\x77"):
         return "eac3" if data[5] >> 3 > 10 else "ac3"
@@ -69,22 +71,22 @@ class Framing:
 
     def __init__(self, start: bytes) -> None:
         self._format, self._next = format_of(start), lead_in(start)
+        """`_next` is where the next box, or the first packet, starts."""
         self._position = 0
         self._tail = b""
         self._open_ended = False
 
     def feed(self, block: bytes) -> None:
         if self._format == "mp4":
-            self._follow_boxes(self._tail + block, self._position - len(self._tail))
+            self._follow_boxes(memoryview(self._tail + block), self._position - len(self._tail))
         self._position += len(block)
         self._tail = (self._tail + block[-_PACKET:])[-_PACKET:]
 
-    def _follow_boxes(self, data: bytes, base: int) -> None:
-        while not self._open_ended and len(header := data[self._next - base : self._next - base + 16]) >= 8:
-            size = int.from_bytes(header[:4])
-            if size == 1 and len(header) < 16:
-                return
-            size = int.from_bytes(header[8:]) if size == 1 else size
+    def _follow_boxes(self, data: memoryview, base: int) -> None:
+        while not self._open_ended and len(header := bytes(data[self._next - base :][: mp4.LONGEST_HEADER])) >= 8:
+            if int.from_bytes(header[:4]) == 1 and len(header) < mp4.LONGEST_HEADER:
+                return  # The rest of its size is in the next block.
+            size = mp4.box_size(header)
             self._open_ended = size < 8
             self._next += size
 

@@ -189,7 +189,7 @@ def _failure(error: Exception) -> DownloadError:
     text = re.sub(r"\S+://\S+|; please report.*", "", getattr(cause, "orig_msg", str(cause)), flags=re.DOTALL)
     if "DRM" in text:
         return model.protected()
-    said = "".join(filter(str.isprintable, text.removeprefix("ERROR: ").partition("\n")[0]))[:300].strip(" .")
+    said = model.printable(text.removeprefix("ERROR: ").partition("\n")[0], 300).strip(" .")
     status = getattr(getattr(cause, "cause", None), "status", None) or 0
     kind = (
         ErrorKind.RATE_LIMITED if status == 429 else ErrorKind.SERVER_ERROR if status >= 500 else ErrorKind.NOT_A_FILE

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from towline.errors import DownloadError, ErrorKind
-from towline.media.model import Track
+from towline.media.model import Track, printable
 from towline.media.qualities import Quality
 
 _COMMANDS = {"win32": "winget install Gyan.FFmpeg", "darwin": "brew install ffmpeg"}
@@ -35,11 +35,10 @@ class Tools(NamedTuple):
 class Facts(NamedTuple):
     start: float
     seconds: float
-    kinds: frozenset[str]
 
 
 class Stopped(Exception):
-    pass
+    """Ends the disk thread's work for an attempt that was cancelled."""
 
 
 def find_tools() -> Tools | None:
@@ -61,6 +60,11 @@ def reading(name: str, format: str) -> list[str]:
     allowed = "concat,mp4,matroska" if format == "concat" else format
     protocol = "pipe" if name == "-" else "file"
     return ["-protocol_whitelist", protocol, "-format_whitelist", allowed, "-f", format, "-i", name]
+
+
+def writing(name: str, format: str) -> list[str]:
+    """The arguments that end one output. Older versions call Opus and FLAC in MP4 experimental."""
+    return ["-strict", "experimental", "-f", format, name]
 
 
 class Runner:
@@ -88,11 +92,10 @@ class Runner:
 
     def probe(self, name: str, format: str) -> Facts:
         assert self.tools
-        wanted = ["-of", "json", "-show_entries", "format=start_time,duration:stream=codec_type"]
+        wanted = ["-of", "json", "-show_entries", "format=start_time,duration"]
         self._run([self.tools.ffprobe, "-v", "error", *wanted, *reading(name, format)], ())
-        found = json.loads((self.folder / "output").read_bytes())
-        start, seconds = (float(found["format"].get(name, 0)) for name in ("start_time", "duration"))
-        return Facts(start, seconds, frozenset(stream.get("codec_type") for stream in found["streams"]))
+        found = json.loads((self.folder / "output").read_bytes())["format"]
+        return Facts(float(found.get("start_time", 0)), float(found.get("duration", 0)))
 
     def convert(self, arguments: Sequence[str], piped: Iterable[bytes] = ()) -> None:
         assert self.tools
@@ -134,7 +137,7 @@ class Runner:
             return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         log.warning("ffmpeg failed: %r", report)
         lines = [line.rpartition("] ")[2] for line in report.splitlines()] or ["it ended early"]
-        cause = "".join(filter(str.isprintable, lines[0]))[:200].rstrip(". ")
+        cause = printable(lines[0], 200).rstrip(". ")
         return DownloadError(ErrorKind.EXTRACTOR_CRASH, f"ffmpeg could not join the fragments: {cause}.")
 
 

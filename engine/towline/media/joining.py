@@ -2,20 +2,23 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from towline.media import containers, subtitles
-from towline.media.ffmpeg import Facts, Runner, reading
+from towline.media import containers, mp4, subtitles
+from towline.media.ffmpeg import Runner, reading, writing
 from towline.media.journal import Journal
+from towline.media.languages import three_letter_code
 from towline.media.layout import Layout, Tally
-from towline.media.model import Kind, Rendition, refusal
+from towline.media.model import Kind, Rendition, printable, refusal
 from towline.media.naming import MUXERS
 from towline.media.qualities import Quality, language_of
 from towline.units import MIB
 
 _PROBED_BLOCKS = 24
+# Starting ffmpeg takes longer than copying a short section, and a film with advertisements has hundreds.
+_SECTIONS_PER_RUN = 16
 # Tracks that start further apart than this are on different clocks.
 _SAME_CLOCK_SECONDS = 30
 _MAX_SUBTITLE_BYTES = 64 * MIB
@@ -28,26 +31,21 @@ class _Input:
     format: str
     piped: Iterator[bytes] | None = None
     lengths: list[float] = field(default_factory=list)
-    """Of its sections, where it has several."""
+    """The seconds of each section, where other tracks must keep in step with them."""
     absence: float = 0
-    """The seconds of the sections before its first."""
+    """For how many seconds the film runs before this track has a section."""
 
 
 class Joiner:
     def __init__(self, quality: Quality, layout: Layout, tally: Tally, journal: Journal, runner: Runner) -> None:
         self._quality, self._layout, self._tally, self._journal, self._runner = quality, layout, tally, journal, runner
         self._sections = [layout.sections(track) for track in range(len(layout.tracks))]
-        self._probe_section = functools.cache(self._probe)
+        self._clock_at = functools.cache(self._read_clock)
 
     def concatenate(self) -> tuple[Path, str]:
         """For one section, with no ffmpeg. Returns the file and its format."""
         self._runner.write("joined", self._blocks(0, 0))
         return self._runner.folder / "joined", self._format(0, 0)
-
-    def has_pictures(self) -> bool:
-        if self._quality.audio_only or self._quality.height:
-            return not self._quality.audio_only
-        return "video" in self._probe_section(0, self._filled(0)[0]).kinds
 
     def join(self, extension: str) -> Path:
         muxer = MUXERS[extension]
@@ -59,15 +57,15 @@ class Joiner:
             # ffmpeg would start each input at 0, and so lose the distance between sound and pictures.
             delay = each.absence or start - min(starts)
             arguments += ["-fflags", "+genpts", "-itsoffset", f"{delay:f}", *reading(each.name, each.format)]
-        outputs = [*self._selection(0), "-c", "copy"]
+        outputs = [*self._selection(0, 0), "-c", "copy"]
         if len(inputs) > 1:
-            outputs += ["-map", "1:a:0"]
+            outputs = ["-map", "0:V:0?", "-map", "1:a:0", "-c", "copy"]
         outputs += _labels("a:0", self._quality.media[-1]) if self._quality.media[-1].kind is Kind.AUDIO else []
         for number, (name, rendition) in enumerate(self._subtitle_files(inputs[0], min(starts))):
             arguments += reading(name, "webvtt")
             outputs += ["-map", f"{len(inputs) + number}:s:0", f"-c:s:{number}", _SUBTITLE_CODECS[muxer]]
             outputs += _labels(f"s:{number}", rendition)
-        self._runner.convert([*arguments, *outputs, "-strict", "-2", "-f", muxer, "joined"], inputs[0].piped or ())
+        self._runner.convert([*arguments, *outputs, *writing("joined", muxer)], inputs[0].piped or ())
         return self._runner.folder / "joined"
 
     def _start(self, track: int) -> float:
@@ -77,18 +75,18 @@ class Joiner:
             comparable = containers.packed_clock(self._first_block(*own)) is not None
         else:
             comparable = (self._format(*own) == "mpegts") == (self._format(*lead) == "mpegts")
-        start, lead_start = self._probe_section(*own).start, self._probe_section(*lead).start
+        start, lead_start = self._clock_at(*own), self._clock_at(*lead)
         return start if comparable and abs(start - lead_start) < _SAME_CLOCK_SECONDS else lead_start
 
-    def _selection(self, track: int) -> list[str]:
-        """Which streams of a track's own input are wanted."""
-        if track or self._quality.audio_only:
-            return ["-map", "0:a:0"]
-        return ["-map", "0:V:0?", *([] if len(self._quality.media) > 1 else ["-map", "0:a?"])]
+    def _selection(self, track: int, input_number: int) -> list[str]:
+        """The streams that a track contributes."""
+        wanted = ["a:0"] if track or self._quality.audio_only else ["V:0?", "a?"]
+        return [word for stream in wanted for word in ("-map", f"{input_number}:{stream}")]
 
     # Pictures and sound
 
     def _filled(self, track: int) -> list[int]:
+        """Its sections that have fragments. A DASH period may lack a track."""
         return [section for section, numbers in enumerate(self._sections[track]) if numbers]
 
     def _input(self, track: int, lead_lengths: list[float]) -> _Input:
@@ -110,33 +108,52 @@ class Joiner:
     def _concatenated(self, track: int, lead_lengths: list[float]) -> _Input:
         """Each section has a clock and an order of streams of its own, so each is made a file first."""
         container = "mp4" if MUXERS.get(self._quality.extension) == "mp4" else "matroska"
-        lengths = [0.0] * len(self._sections[track])
-        for section in self._filled(track):
-            name, piped = self._source(track, section, may_pipe=True)
-            arguments = ["-fflags", "+genpts", *reading(name, self._format(track, section)), *self._selection(track)]
-            target = f"section{track}-{section}"
-            self._runner.convert([*arguments, "-c", "copy", "-strict", "-2", "-f", container, target], piped or ())
-            lengths[section] = self._runner.probe(target, container).seconds
+        filled, count = self._filled(track), len(self._sections[track])
+        for start in range(0, len(filled), _SECTIONS_PER_RUN):
+            self._make_files(track, filled[start : start + _SECTIONS_PER_RUN], container)
         # Sound follows the pictures' lengths, or the two would drift apart a little at every break.
-        lengths = lead_lengths if len(lead_lengths) == len(lengths) else lengths
-        filled = self._filled(track)
-        ends = [*filled[1:], len(lengths)]
+        lengths = lead_lengths if len(lead_lengths) == count else []
+        if not track and len(self._layout.tracks) > 1:
+            lengths = [self._length(section, container) for section in range(count)]
         lines = [
-            f"file section{track}-{section}\nduration {sum(lengths[section:end]):f}\n"
-            for section, end in zip(filled, ends, strict=True)
+            f"file section{track}-{section}\n" + (f"duration {sum(lengths[section:end]):f}\n" if lengths else "")
+            for section, end in itertools.pairwise([*filled, count])
         ]
         self._runner.write(f"list{track}", ["".join(lines).encode()])
         return _Input(f"list{track}", "concat", lengths=lengths, absence=sum(lengths[: filled[0]]))
 
-    def _probe(self, track: int, section: int) -> Facts:
+    def _make_files(self, track: int, sections: list[int], container: str) -> None:
+        longest = max(sections, key=lambda section: len(self._sections[track][section]))
+        sources = [self._source(track, section, may_pipe=section == longest) for section in sections]
+        inputs, outputs = [], []
+        for number, (section, (name, _)) in enumerate(zip(sections, sources, strict=True)):
+            inputs += ["-fflags", "+genpts", *reading(name, self._format(track, section))]
+            outputs += [*self._selection(track, number), "-c", "copy", *writing(f"section{track}-{section}", container)]
+        self._runner.convert([*inputs, *outputs], sources[sections.index(longest)][1] or ())
+        for name, piped in sources:
+            if not piped:
+                (self._runner.folder / name).unlink()
+
+    def _length(self, section: int, container: str) -> float:
+        """In seconds, of the file that was made of one of the first track's sections."""
+        if not self._sections[0][section]:
+            return 0
+        name = f"section0-{section}"
+        if container == "mp4":
+            return mp4.seconds(self._runner.folder / name)
+        return self._runner.probe(name, container).seconds
+
+    def _read_clock(self, track: int, section: int) -> float:
+        """The timestamp, in seconds, at which a section begins."""
+        if not self._sections[track][section]:
+            return 0
+        if (format := self._format(track, section)) in containers.PACKED_AUDIO:
+            return containers.packed_clock(self._first_block(track, section)) or 0
         if self._layout.tracks[track].sections[section].whole_file:
             name, _ = self._source(track, section, may_pipe=False)
         else:
             self._runner.write(name := "beginning", itertools.islice(self._blocks(track, section), _PROBED_BLOCKS))
-        facts = self._runner.probe(name, format := self._format(track, section))
-        if format in containers.PACKED_AUDIO:
-            return facts._replace(start=containers.packed_clock(self._first_block(track, section)) or 0)
-        return facts
+        return self._runner.probe(name, format).start
 
     def _first_block(self, track: int, section: int) -> bytes:
         return next(self._journal.read(self._tally.blocks[self._sections[track][section][0]]), b"")
@@ -166,21 +183,14 @@ class Joiner:
             raise refusal(f"The stream's subtitles are over {_MAX_SUBTITLE_BYTES // MIB} MiB.")
         matched = len(sections) == len(lead.lengths)
         for number, section in enumerate(sections):
-            start = self._clock(number) if matched and number else lambda: origin
+            start = functools.partial(self._clock_at, 0, number) if matched and number else lambda: origin
             fragments = (b"".join(self._journal.read(each)) for each in blocks[number])
             for cue in subtitles.read_cues(fragments, start):
                 yield cue._replace(start=cue.start + offset, end=cue.end + offset)
             offset += lead.lengths[number] if matched else section.seconds
 
-    def _clock(self, section: int) -> Callable[[], float]:
-        return lambda: self._probe_section(0, section).start if self._sections[0][section] else 0
-
 
 def _labels(stream: str, rendition: Rendition) -> list[str]:
-    labels = {}
-    if language := language_of(rendition).partition("-")[0].lower():
-        from yt_dlp.utils import ISO639Utils
-
-        labels["language"] = language if len(language) == 3 else ISO639Utils.short2long(language)
-    labels["title"] = labels["handler_name"] = "".join(filter(str.isprintable, rendition.title or ""))[:100]
+    title = printable(rendition.title or "", 100)
+    labels = {"language": three_letter_code(language_of(rendition)), "title": title, "handler_name": title}
     return [word for name, text in labels.items() if text for word in (f"-metadata:s:{stream}", f"{name}={text}")]

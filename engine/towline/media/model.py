@@ -109,6 +109,11 @@ def too_wide() -> DownloadError:
     return malformed(f"it offers more than {MAX_RENDITIONS:,} tracks")
 
 
+def printable(text: str, most: int) -> str:
+    """Somebody else's words, fit for a name or a message."""
+    return "".join(filter(str.isprintable, text))[:most]
+
+
 def address(base: str, reference: str) -> str:
     try:
         return clean_web_url(urljoin(base, reference.strip()))

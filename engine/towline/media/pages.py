@@ -52,7 +52,7 @@ async def resolve(web: Web) -> Page:
     for each in clear:
         for url in filter(None, (each["url"], each.get("fragment_base_url"))):
             web.link = _with_headers(web.link, url, {**(each.get("http_headers") or {}), **cookies_for(url)})
-    title = "".join(filter(str.isprintable, str(info.get("title") or "")[:1000]))
+    title = model.printable(str(info.get("title") or ""), 1000)
     if info.get("extractor_key") == "HTML5MediaEmbed":  # It numbers a page's videos even where there is only one.
         title = title.removesuffix(" (1)")
     manifest = clear[0].get("manifest_url") if info.get("extractor_key") in _UNSPECIFIC else None

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from towline.errors import DownloadError, ErrorKind
 from towline.links import redact
-from towline.media import naming, ranges
+from towline.media import mp4, naming, ranges
 from towline.media.fetching import Pulse, cut_short
 from towline.media.ffmpeg import Runner, Tools, tools_for
 from towline.media.joining import Joiner
@@ -264,8 +264,10 @@ class Stream:
         """On the disk thread."""
         joiner = Joiner(quality, self._layout, self._tally, self._journal, runner)
         if tools:
-            name = name_as("m4a" if quality.extension == "mp4" and not joiner.has_pictures() else quality.extension)
+            name = name_as(quality.extension)
             path = joiner.join(name.rpartition(".")[2].lower())
+            if quality.extension == "mp4" and name_as("m4a") != name and not mp4.has_pictures(path):
+                name = name_as("m4a")
         else:
             path, format = joiner.concatenate()
             name = name_as(quality.extension if format == "mp4" else naming.RAW_EXTENSIONS.get(format, format))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from towline.media import containers
 from towline.media.model import refusal
+from towline.media.mp4 import boxes, timing
 
 _TIME = r"(?:(\d{1,6}):)?(\d\d):(\d\d)[.,](\d{3})"
 _CUE = re.compile(rf"^{_TIME}[ \t]+-->[ \t]+{_TIME}.*\n((?:.+(?:\n|\Z))*)", re.MULTILINE)
@@ -32,11 +33,11 @@ def read_cues(fragments: Iterable[bytes], media_start: Callable[[], float]) -> I
             if containers.format_of(data) != "mp4":
                 yield from _text_cues(data, media_start)
                 continue
-            for header in _boxes(data, b"moov", b"trak", b"mdia", b"mdhd"):
-                [timescale] = struct.unpack_from(">I", header, 20 if header[0] else 12)
-            for defaults in _boxes(data, b"moov", b"mvex", b"trex"):
+            for header in boxes(data, b"moov", b"trak", b"mdia", b"mdhd"):
+                timescale, _ = timing(header)
+            for defaults in boxes(data, b"moov", b"mvex", b"trex"):
                 [usual_ticks] = struct.unpack_from(">I", defaults, 12)
-            for index, samples in zip(_boxes(data, b"moof", b"traf"), _boxes(data, b"mdat"), strict=False):
+            for index, samples in zip(boxes(data, b"moof", b"traf"), boxes(data, b"mdat"), strict=False):
                 found = _sample_cues(index, samples, timescale, usual_ticks)
                 yield from (Cue(cue.start - media_start(), cue.end - media_start(), cue.text) for cue in found)
     except (ValueError, SyntaxError, struct.error, IndexError, ZeroDivisionError, RecursionError):
@@ -63,24 +64,15 @@ def _from_ttml(data: bytes) -> str:
     return dfxp2srt(data) if has_cues else ""
 
 
-def _boxes(data: bytes, name: bytes, *deeper: bytes) -> Iterator[bytes]:
-    position = 0
-    while (size := int.from_bytes(data[position : position + 4])) >= 8:
-        if data[position + 4 : position + 8] == name:
-            body = data[position + 8 : position + size]
-            yield from _boxes(body, *deeper) if deeper else [body]
-        position += size
-
-
 def _sample_cues(index: bytes, samples: bytes, timescale: int, usual_ticks: int) -> Iterator[Cue]:
     """ISO 14496-30: a sample is a TTML document, or boxes with the WebVTT cues that show while it lasts."""
     if samples.lstrip().startswith(b"<"):
         for document in re.findall(rb"<(?:\w+:)?tt[\s>].*?</(?:\w+:)?tt>", samples, re.DOTALL):
             yield from _text_cues(document, lambda: 0)
         return
-    time, position = next((int.from_bytes(box[4:]) for box in _boxes(index, b"tfdt")), 0), 0
+    time, position = next((int.from_bytes(box[4:]) for box in boxes(index, b"tfdt")), 0), 0
     for ticks, size in _samples(index, usual_ticks, len(samples)):
-        for payload in _boxes(samples[position : position + size], b"vttc", b"payl"):
+        for payload in boxes(samples[position : position + size], b"vttc", b"payl"):
             yield Cue(time / timescale, (time + ticks) / timescale, payload.decode(errors="replace").strip())
         time, position = time + ticks, position + size
 
@@ -96,8 +88,9 @@ def _samples(index: bytes, usual_ticks: int, total: int) -> Iterator[tuple[int, 
                 found[flag], position = int.from_bytes(box[position : position + width]), position + width
         return found, position
 
-    defaults, _ = fields(next(_boxes(index, b"tfhd"), b""), 8, {0x1: 8, 0x2: 4, 0x8: 4, 0x10: 4})
-    for run in _boxes(index, b"trun"):
+    # The flags of tfhd: 0x8 a default duration, 0x10 a default size. Of trun: 0x100 a duration, 0x200 a size.
+    defaults, _ = fields(next(boxes(index, b"tfhd"), b""), 8, {0x1: 8, 0x2: 4, 0x8: 4, 0x10: 4})
+    for run in boxes(index, b"trun"):
         _, position = fields(run, 8, {0x1: 4, 0x4: 4})
         for _ in range(min(int.from_bytes(run[4:8]), total)):
             own, position = fields(run, position, {0x100: 4, 0x200: 4, 0x400: 4, 0x800: 4})
