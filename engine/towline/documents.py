@@ -3,6 +3,7 @@
 import asyncio
 import os
 from dataclasses import replace
+from enum import Enum, auto
 
 from towline.errors import DownloadError, ErrorKind, InvalidInput
 from towline.links import Link, is_web, name_in, scheme_of
@@ -12,34 +13,46 @@ from towline.transfer.job import Job
 from towline.transfer.pages import BINARY_NAME, HTML_TYPES
 from towline.units import KIB
 
-_METALINK = ("application/metalink4+xml", ".meta4")
-_MANIFEST = (
-    *("application/vnd.apple.mpegurl", "application/x-mpegurl", "audio/mpegurl", "audio/x-mpegurl", ".m3u8"),
-    *("application/dash+xml", ".mpd"),
-)
-_ANY_KIND = frozenset((*_METALINK, *_MANIFEST, *HTML_TYPES))
-_PAGES = (".html", ".htm")
+
+class Kind(Enum):
+    METALINK = auto()
+    MANIFEST = auto()
+    PAGE = auto()
+
+
+_BY_TYPE = {
+    "application/metalink4+xml": Kind.METALINK,
+    "application/dash+xml": Kind.MANIFEST,
+    "application/vnd.apple.mpegurl": Kind.MANIFEST,
+    "application/x-mpegurl": Kind.MANIFEST,
+    "audio/mpegurl": Kind.MANIFEST,
+    "audio/x-mpegurl": Kind.MANIFEST,
+}
+_BY_SUFFIX = {".meta4": Kind.METALINK, ".m3u8": Kind.MANIFEST, ".mpd": Kind.MANIFEST}
+_ASKED_AS = _BY_SUFFIX | {".html": Kind.PAGE, ".htm": Kind.PAGE}
 _MANIFEST_MARKS = (b"#EXT-X-", b"<MPD")
 
 
+def kind_of(reply: Reply) -> Kind | None:
+    """What its type or name says that it is."""
+    labelled = _BY_TYPE.get(reply.content_type) or _BY_SUFFIX.get(_suffix(reply.name or name_in(reply.address)))
+    return labelled or (Kind.PAGE if reply.content_type in HTML_TYPES and not reply.name else None)
+
+
 def is_metalink(reply: Reply) -> bool:
-    return _looks_like(_METALINK, reply)
-
-
-def _looks_like(signs: tuple[str, ...], reply: Reply) -> bool:
-    return reply.content_type in signs or _suffix(reply.name or name_in(reply.address)) in signs
+    return kind_of(reply) is Kind.METALINK
 
 
 def _suffix(name: str) -> str:
-    return "." + name.rpartition(".")[2].lower() if "." in name else ""
+    return name[name.rfind(".") :].lower()
 
 
 async def recognise(link: Link, job: Job, reply: Reply) -> None:
     """Raise ManyFiles for such a document, unless it was asked for under a name of its own kind."""
-    if reply.content_type not in _ANY_KIND and _suffix(reply.name or name_in(reply.address)) not in _ANY_KIND:
+    kind = kind_of(reply)
+    if kind is None or (not job.click and kind is _ASKED_AS.get(_suffix(job.name or ""))):
         return
-    asked_as = "" if job.click else _suffix(job.name or "")
-    if is_metalink(reply) and asked_as not in _METALINK:
+    if kind is Kind.METALINK:
         members = await _read_metalink(reply)
         if job.on_answer:  # A hand-off waits here for the browser's decision.
             await job.on_answer(reply)
@@ -47,22 +60,18 @@ async def recognise(link: Link, job: Job, reply: Reply) -> None:
         raise ManyFiles(title, [member._replace(link=member.link.knowing([link])) for member in members])
     if job.click or not is_web(link.url):
         return
-    is_stream = asked_as not in _MANIFEST and await _is_manifest(reply)
-    if is_stream or (asked_as not in _PAGES and await _is_video_page(link, job, reply)):
+    if await (_is_manifest(reply) if kind is Kind.MANIFEST else _is_video_page(link, job, reply)):
         raise ManyFiles("", [Member(replace(link, media="best"))])
 
 
 async def _is_manifest(reply: Reply) -> bool:
-    if not _looks_like(_MANIFEST, reply):
-        return False
     start = await reply.peek(4 * KIB)
     return any(mark in start for mark in _MANIFEST_MARKS)
 
 
 async def _is_video_page(link: Link, job: Job, reply: Reply) -> bool:
     # A file's link that has expired can lead to such a site's front page.
-    was_a_file = job.working_name or BINARY_NAME.search(name_in(link.url))
-    if reply.content_type not in HTML_TYPES or reply.name or was_a_file:
+    if job.working_name or BINARY_NAME.search(name_in(link.url)):
         return False
     from towline.media.pages import has_extractor
 

@@ -3,23 +3,22 @@
 import asyncio
 import contextlib
 import os
-from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from towline.checksums import Checksum
 from towline.errors import DownloadError, ErrorKind
-from towline.links import Link
+from towline.links import Link, origin_of
 from towline.options import MAX_CONNECTIONS_PER_HOST, Options
 from towline.pipeline import Engine
 from towline.queue.model import Request
 from towline.queue.queue import Queue
 from towline.queue.status import Status
 
-_EngineKey = tuple[asyncio.AbstractEventLoop, Options]
-_engines: dict[_EngineKey, Engine] = {}
-_users: Counter[_EngineKey] = Counter()
+# More than one, so that a connection stays busy while the last file is flushed.
+_CALLS_PER_CONNECTION = 2
 
 
 async def download(
@@ -44,7 +43,10 @@ async def download(
     request = Request(
         replace(Link.parse(url, headers).with_mirrors(mirrors), media=quality), name, expected, connections, speed_limit
     )
-    async with _shared_engine(options or Options()) as engine, Queue(engine, somebody_waiting=True) as queue:
+    async with (
+        _engine_in_turn(options or Options(), origin_of(request.link.url)) as engine,
+        Queue(engine, somebody_waiting=True) as queue,
+    ):
         [first] = await queue.add([request], Path(directory))
         await queue.drained()
     for item in queue.catalog.items.values():
@@ -53,17 +55,30 @@ async def download(
     return Path(first.path or first.folder)
 
 
-@contextlib.asynccontextmanager
-async def _shared_engine(options: Options) -> AsyncIterator[Engine]:
+class _Shared:
     """Calls that overlap share connections and each host's budget."""
+
+    def __init__(self, options: Options) -> None:
+        self.engine = Engine(options)
+        self.users = 0
+        # Thousands of calls wait here at no cost, rather than each with a queue, for a connection.
+        self.turns = asyncio.Semaphore(_CALLS_PER_CONNECTION * options.connections)
+        self.host_turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+
+_shared: dict[tuple[asyncio.AbstractEventLoop, Options], _Shared] = {}
+
+
+@contextlib.asynccontextmanager
+async def _engine_in_turn(options: Options, origin: str) -> AsyncIterator[Engine]:
     key = asyncio.get_running_loop(), options
-    if key not in _engines:
-        _engines[key] = Engine(options)
-    _users[key] += 1
+    shared = _shared[key] = _shared.get(key) or _Shared(options)
+    host_turns = asyncio.Semaphore(_CALLS_PER_CONNECTION * options.connections_per_host)
+    shared.users += 1
     try:
-        yield _engines[key]
+        async with shared.host_turns.setdefault(origin, host_turns), shared.turns:
+            yield shared.engine
     finally:
-        _users[key] -= 1
-        if not _users[key]:
-            del _users[key]
-            await _engines.pop(key).aclose()
+        shared.users -= 1
+        if not shared.users:
+            await _shared.pop(key).engine.aclose()

@@ -230,7 +230,7 @@ class Link:
             return dict(self.headers[origin])
         supplied = {name: value for own in self.headers.values() for name, value in own.items()}
         harmless = {name: value for name, value in supplied.items() if name.lower() in _HARMLESS_HEADERS}
-        if referer := _trim_referer(supplied.get("Referer", ""), origin):
+        if "Referer" in supplied and (referer := _trim_referer(supplied["Referer"], origin)):
             harmless["Referer"] = referer
         return harmless
 

@@ -4,7 +4,21 @@ import argparse
 import compileall
 from pathlib import Path
 
-from tests.bench import archives, click, daemon, line, local, media, mirrors, pages, protocols, scale, scenarios, soak
+from tests.bench import (
+    archives,
+    click,
+    daemon,
+    interfaces,
+    line,
+    local,
+    media,
+    mirrors,
+    pages,
+    protocols,
+    scale,
+    scenarios,
+    soak,
+)
 from tests.bench.clients import table
 from tests.support import ROOT
 
@@ -35,6 +49,7 @@ def main():
         "mirrors": mirrors.report,
         "media": media.report,
         "archives": archives.report,
+        "interfaces": interfaces.report,
         "limits": daemon.limits_report,
         "response": daemon.response_report,
         "click": lambda _: _seconds_table(click.measure()),

@@ -12,8 +12,9 @@ from towline.transfer.connection import Work
 from towline.transfer.destination import Destination
 from towline.transfer.hashing import Hasher
 from towline.transfer.identity import refuse_other_size
-from towline.transfer.job import Job
+from towline.transfer.job import Job, Segment
 from towline.transfer.keeper import Keeper
+from towline.transfer.planner import UNBOUNDED
 from towline.transfer.writer import DiskThread
 
 
@@ -44,6 +45,30 @@ class Fetch:
         self.work, self.supply = work, supply
         self.verifying = False
         self._job, self._destination, self._disk, self._keeper = job, destination, disk, keeper
+
+    @property
+    def replaceable(self) -> bool:
+        return self.supply.replaceable
+
+    @property
+    def size(self) -> int | None:
+        return None if self.work.plan.size == UNBOUNDED else self.work.plan.size
+
+    @property
+    def bytes_received(self) -> int:
+        return self.work.plan.bytes_received
+
+    @property
+    def speed(self) -> float:
+        return self.work.meter.speed
+
+    def segments(self) -> list[Segment]:
+        plan = self.work.plan
+        active = [
+            Segment(lane.start, lane.position, lane.end if self.size else lane.position, True, lane.split)
+            for lane in plan.lanes
+        ]
+        return sorted(active + [Segment(start, end, end) for start, end in plan.done])
 
     async def run(self, expected: Checksum | None) -> Checksum | None:
         """Return the file's hash in `expected`'s algorithm. Whatever ends this early, the sound bytes are kept."""

@@ -1,12 +1,9 @@
 """Whether a response belongs to the version of the file that we hold bytes of."""
 
-import contextlib
-import email.utils
-from datetime import datetime
-
 from towline.errors import DownloadError, ErrorKind
 from towline.links import Link, host_of
 from towline.sources.base import Identity
+from towline.sources.dates import modified_at
 
 
 def may_join(ours: Identity, theirs: Identity, *, checksum_known: bool = False) -> bool:
@@ -40,18 +37,8 @@ def dated_apart(one: Identity, other: Identity) -> bool:
     """For two servers. Each makes its own ETags, but mirroring keeps a file's date."""
     if one.digests.keys() & other.digests.keys():
         return False
-    first, second = _moment(one.modified), _moment(other.modified)
+    first, second = modified_at(one.modified or ""), modified_at(other.modified or "")
     return first is not None and second is not None and abs(first - second) > _SAME_RELEASE_SECONDS
-
-
-def _moment(modified: str | None) -> float | None:
-    """From HTTP's date, FTP's digits or SFTP's seconds."""
-    with contextlib.suppress(ValueError, OverflowError):
-        if modified and modified[:14].isdigit():
-            is_ftp = len(modified) >= 14
-            return datetime.strptime(f"{modified[:14]}Z", "%Y%m%d%H%M%S%z").timestamp() if is_ftp else float(modified)
-        return email.utils.parsedate_to_datetime(modified or "").timestamp()
-    return None
 
 
 # A response of another version may come from one stale server among several. This many in a row do not.

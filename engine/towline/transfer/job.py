@@ -61,6 +61,24 @@ class Segment(NamedTuple):
     split: bool = False
 
 
+class Progress(Protocol):
+    """What an attempt shows once its server has answered."""
+
+    @property
+    def verifying(self) -> bool: ...
+    @property
+    def replaceable(self) -> bool:
+        """As far as is known, a new request would go on where the open connections are."""
+
+    @property
+    def size(self) -> int | None: ...
+    @property
+    def bytes_received(self) -> int: ...
+    @property
+    def speed(self) -> float: ...
+    def segments(self) -> list[Segment]: ...
+
+
 class Download(Protocol):
     """One attempt at one item, as the queue sees it. `Transfer` documents the members."""
 

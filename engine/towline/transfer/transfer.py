@@ -8,7 +8,7 @@ from pathlib import Path
 
 from towline.checksums import Checksum
 from towline.errors import DownloadError, ErrorKind
-from towline.links import redact
+from towline.links import Link, redact
 from towline.sources.base import Range, Reply, Source
 from towline.transfer import samples, smallfile
 from towline.transfer.checkpoint import Finished
@@ -19,12 +19,12 @@ from towline.transfer.fetch import Fetch
 from towline.transfer.hashing import checksum_of, expected_checksum
 from towline.transfer.hosts import Seat
 from towline.transfer.identity import refuse_other_size
-from towline.transfer.job import Commons, Job, Segment
+from towline.transfer.job import Commons, Job, Progress, Segment
 from towline.transfer.keeper import Keeper
 from towline.transfer.names import name_for
 from towline.transfer.pace import Pacer
 from towline.transfer.pages import refuse_page
-from towline.transfer.planner import UNBOUNDED, Plan
+from towline.transfer.planner import Plan
 from towline.transfer.probe import Probe
 from towline.transfer.ratelimit import RateLimit
 from towline.transfer.spans import Span, Spans
@@ -47,7 +47,7 @@ class Transfer:
         self._commons, self._url = commons, source.link.url
         self._disk = DiskThread(job.folder)
         self._destination: Destination | None = None
-        self._fetch: Fetch | None = None
+        self._progress: Progress | None = None
 
     # What it reports
 
@@ -67,39 +67,36 @@ class Transfer:
         return self._destination.checkpoint.held if self._destination else None
 
     @property
+    def link(self) -> Link:
+        """With what was learnt of it, such as where it leads."""
+        return self.source.link
+
+    @property
     def answered(self) -> bool:
-        return self._fetch is not None
+        return self._progress is not None
 
     @property
     def verifying(self) -> bool:
-        return self._fetch is not None and self._fetch.verifying
+        return self._progress is not None and self._progress.verifying
 
     @property
     def replaceable(self) -> bool:
-        """As far as is known, a new request would go on where the open connections are."""
-        return self._fetch is not None and self._fetch.supply.replaceable
+        return self._progress is not None and self._progress.replaceable
 
     @property
     def size(self) -> int | None:
-        return self._fetch.work.plan.size if self._fetch and self._fetch.work.plan.size != UNBOUNDED else None
+        return self._progress.size if self._progress else None
 
     @property
     def bytes_received(self) -> int:
-        return self._fetch.work.plan.bytes_received if self._fetch else 0
+        return self._progress.bytes_received if self._progress else 0
 
     @property
     def speed(self) -> float:
-        return self._fetch.work.meter.speed if self._fetch and not self.verifying else 0
+        return self._progress.speed if self._progress and not self.verifying else 0
 
     def segments(self) -> list[Segment]:
-        if not self._fetch:
-            return []
-        plan = self._fetch.work.plan
-        active = [
-            Segment(lane.start, lane.position, lane.end if self.size else lane.position, True, lane.split)
-            for lane in plan.lanes
-        ]
-        return sorted(active + [Segment(start, end, end) for start, end in plan.done])
+        return self._progress.segments() if self._progress else []
 
     # The attempt
 
@@ -214,16 +211,22 @@ class Transfer:
         )
 
     async def _fill_and_finish(self, destination: Destination, fetch: Fetch, name: str) -> None:
-        job, self._fetch = self.job, fetch
-        job.on_change()
-        expected = expected_checksum(job.checksum, destination.checkpoint.identity)
+        self._progress = fetch
+        self.job.on_change()
+        expected = expected_checksum(self.job.checksum, destination.checkpoint.identity)
         found = await fetch.run(expected)
+        await self._finish(destination, name, fetch.work.plan.size, expected, found)
+
+    async def _finish(
+        self, destination: Destination, name: str, size: int, expected: Checksum | None, found: Checksum | None
+    ) -> None:
+        """Give the whole part file its name, or set it aside if its hash is not the expected one."""
         if found and found != expected:
             self.set_aside = await self._disk.run(destination.set_aside, name)
-            whose = "given" if job.checksum else "stated by the server"
+            whose = "given" if self.job.checksum else "stated by the server"
             problem = f"The file's {found.algorithm} checksum is {found.value}, not the one {whose}."
             raise DownloadError(ErrorKind.FILE_CORRUPT, f"{problem} This copy is kept as {self.set_aside.name}.")
-        await self._disk.run(destination.finish, name, fetch.work.plan.size, self._verified(expected))
+        await self._disk.run(destination.finish, name, size, self._verified(expected))
 
     def _verified(self, expected: Checksum | None) -> str | None:
         return f"{expected.algorithm}, {'as given' if self.job.checksum else 'from the server'}" if expected else None

@@ -1,12 +1,11 @@
 """The response headers that say which bytes these are."""
 
 import base64
-import calendar
-import email.utils
 import re
 from typing import NamedTuple
 
 from towline.checksums import DIGEST_SIZES
+from towline.sources.dates import http_date
 from towline.sources.http.head import Head
 
 _CONTENT_RANGE = re.compile(
@@ -34,21 +33,13 @@ def content_range(head: Head) -> ContentRange | None:
     return ContentRange(start, end, total) if start < end and (total is None or end <= total) else None
 
 
-def _http_date(text: str) -> float | None:
-    parts = email.utils.parsedate_tz(text)
-    try:
-        return calendar.timegm(parts[:6]) - (parts[9] or 0) if parts else None
-    except (ValueError, OverflowError):
-        return None
-
-
 def retry_after(head: Head, now: float) -> float | None:
     text = head.headers.get("Retry-After", "")
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", text):
         return float(text)
-    moment = _http_date(text)
+    moment = http_date(text)
     # Measured on the server's own clock, which may differ from ours.
-    return None if moment is None else max(0, moment - (_http_date(head.headers.get("Date", "")) or now))
+    return None if moment is None else max(0, moment - (http_date(head.headers.get("Date", "")) or now))
 
 
 def codings(head: Head) -> list[str]:
