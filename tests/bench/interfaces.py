@@ -1,6 +1,6 @@
 """Each feature through each interface, on a small and a large input, beside the best peer.
 
-The servers are on loopback and unshaped, so what shows is each interface's own cost. The sizes are drawn anew in each round.
+The servers are on loopback and unshaped, so what shows is the cost of each interface. Sizes are drawn anew each round.
 """
 
 import contextlib

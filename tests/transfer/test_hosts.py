@@ -8,6 +8,7 @@ import towline
 from tests.origin import faults as f
 from tests.support import ManualClock, assert_whole, until
 from towline.links import Link
+from towline.options import Options
 from towline.queue.model import Request
 from towline.units import KIB, MIB
 
@@ -79,6 +80,18 @@ async def test_overlapping_library_calls_share_the_budget(origin, folder):
     paths = await asyncio.gather(*(towline.download(file.url, folder) for file in files))
     assert all(file.content.is_in(path) for file, path in zip(files, paths, strict=True))
     assert origin.most_at_once <= 32
+
+
+async def test_many_library_calls_to_a_stuck_host_cost_little_and_hold_up_no_other(new_origin, folder):
+    stuck, other, released = await new_origin(), await new_origin(), asyncio.Event()
+    files = [stuck.serve(f"{number}.bin", KIB, lambda _: released.wait()) for number in range(200)]
+    options, tasks_before = Options(connections=4, connections_per_host=2), len(asyncio.all_tasks())
+    calls = asyncio.gather(*(towline.download(file.url, folder, options=options) for file in files))
+    free = other.serve("free.bin", KIB)
+    assert free.content.is_in(await towline.download(free.url, folder, options=options))
+    assert len(asyncio.all_tasks()) - tasks_before < len(files) + 50
+    released.set()
+    assert all(file.content.is_in(path) for file, path in zip(files, await calls, strict=True))
 
 
 async def test_the_overall_limit_spans_hosts(new_origin, new_queue, folder):

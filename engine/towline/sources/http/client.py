@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import os
 import ssl
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -62,7 +63,7 @@ class HttpClient(Route):
         if url.scheme == "http" and not (proxy or "").startswith("https:"):
             return True
         if self._tls is None:
-            self._tls = asyncio.ensure_future(asyncio.to_thread(_system_trust))
+            self._tls = asyncio.ensure_future(asyncio.to_thread(web_trust))
         return await asyncio.shield(self._tls)
 
     def _session(self, proxy: str | None) -> "Session":
@@ -79,7 +80,13 @@ class HttpClient(Route):
             await session.close()
 
 
-def _system_trust() -> ssl.SSLContext:
+def web_trust() -> ssl.SSLContext:
+    """It blocks for some 25 ms, once for all of a program's downloads."""
+    return _trust_in(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+
+
+@functools.lru_cache(maxsize=1)
+def _trust_in(*_places: str | None) -> ssl.SSLContext:
     context = system_trust()
     context.set_alpn_protocols(["http/1.1"])
     return context
