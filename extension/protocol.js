@@ -655,6 +655,7 @@ export const UNDER_WAY = new Set(["downloading", "extracting", "queued", "resolv
  * @property {"subscribe"} op
  * @property {boolean} [items]
  * @property {boolean} [overview]
+ * @property {string | null} [since]
  */
 
 /**

@@ -106,7 +106,8 @@ def parse(text: str) -> list[ExportedPackage]:
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"this is not a Towline export, since it is not JSON: {error}") from None
+        hint = "" if text.lstrip().startswith("{") else ". A list of links is added with `towline add -i FILE`"
+        raise InvalidInput(f"this is not a Towline export, since it is not JSON: {error}{hint}") from None
     if not isinstance(fields, dict) or fields.get("format") != FORMAT:
         raise InvalidInput(f'this is not a Towline export: it lacks "format": "{FORMAT}"')
     if isinstance(fields.get("version"), int) and fields["version"] > VERSION:

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -23,6 +23,7 @@ from towline_host.validation import describe
 
 _DEFAULT = Options()
 _HIDDEN_LOGIN = "***@"
+_KEY = re.compile(r"\s*([\w-]+)\s*[=:]")
 
 
 def _number(value: object) -> object:
@@ -81,6 +82,13 @@ def _folder(text: str) -> str:
     return _path(text)
 
 
+def _no_setting_among(folders: object) -> object:
+    """In TOML, a line that is added at the end of the file lands in the last table."""
+    if isinstance(folders, dict) and (key := next((key for key in folders if key in Settings.model_fields), None)):
+        raise ValueError(f"{key} is a setting, not a folder; move its line above [folders_by_type]")
+    return folders
+
+
 def _proxy(text: str) -> str:
     if _HIDDEN_LOGIN in text:
         raise ValueError("give the proxy's real login in place of ***")
@@ -89,17 +97,17 @@ def _proxy(text: str) -> str:
 
 _Count = Annotated[int, BeforeValidator(_number)]
 _Seconds = Annotated[float, BeforeValidator(_number), Field(gt=0, le=3600)]
+_Path = Annotated[str, AfterValidator(_path)]
 _Folder = Annotated[str, AfterValidator(_folder)]
 _Extension = Annotated[str, AfterValidator(lambda text: text.lstrip("*.").lower())]
+_Extensions = Annotated[tuple[_Extension, ...], BeforeValidator(_words)]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True)
 
     download_folder: _Folder = ""
-    folders_by_type: dict[
-        Annotated[str, AfterValidator(_path)], Annotated[tuple[_Extension, ...], BeforeValidator(_words)]
-    ] = {}
+    folders_by_type: Annotated[dict[_Path, _Extensions], BeforeValidator(_no_setting_among)] = {}
     """Folders, full or beneath the download folder, and the extensions that go there."""
     watch_folder: _Folder = ""
     parallel_downloads: Annotated[_Count, Field(ge=1, le=64)] = _DEFAULT.parallel_downloads
@@ -118,12 +126,12 @@ class Settings(BaseModel):
     limit_windows: Annotated[tuple[Annotated[str, AfterValidator(_limit_window)], ...], BeforeValidator(_windows)] = ()
     parallel_extractions: Annotated[_Count, Field(ge=1, le=16)] = _DEFAULT.parallel_extractions
     archive_cleanup: Annotated[Cleanup, BeforeValidator(_word)] = _DEFAULT.archive_cleanup
-    seven_zip: Annotated[str, AfterValidator(_path)] = _DEFAULT.seven_zip
+    seven_zip: _Path = _DEFAULT.seven_zip
     max_unpacked_size: Annotated[int, BeforeValidator(_size), Field(gt=0)] = _DEFAULT.max_unpacked_size
 
     @model_validator(mode="after")
     def _watches_no_downloads(self) -> Self:
-        if self.watched and self.watched in [self.downloads, *map(self._type_folder, self.folders_by_type)]:
+        if self.watched and self.watched in [self.downloads, *map(self.type_folder, self.folders_by_type)]:
             raise ValueError("watch_folder: choose one that downloads do not go to, or a site could add its own links")
         return self
 
@@ -142,7 +150,7 @@ class Settings(BaseModel):
     def watched(self) -> Path | None:
         return Path(os.path.expanduser(self.watch_folder)) if self.watch_folder else None
 
-    def _type_folder(self, name: str) -> Path:
+    def type_folder(self, name: str) -> Path:
         return self.downloads / os.path.expanduser(name)
 
     def folder_for(self, file_names: Iterable[str]) -> Path:
@@ -151,7 +159,7 @@ class Settings(BaseModel):
         for folder, extensions in self.folders_by_type.items():
             endings = tuple(f".{extension}" for extension in extensions)
             if all(name.endswith(endings) for name in names):
-                return self._type_folder(folder)
+                return self.type_folder(folder)
         return self.downloads
 
     def shown(self) -> dict[str, Any]:
@@ -171,11 +179,28 @@ def _parse(text: str, path: Path) -> Settings:
         raise InvalidInput(f"{path}: {describe(error)}") from None
 
 
+def _line_at_fault(text: str, error: tomllib.TOMLDecodeError) -> int:
+    number = re.search(r"at line (\d+)", str(error))
+    return int(number[1]) - 1 if number else text.rstrip().count("\n")
+
+
+def _without_broken_lines(text: str, keys: Container[str]) -> str:
+    """So that setting a key mends a line such as `speed_limit = 2M`, which is not even TOML."""
+    while True:
+        try:
+            tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            lines = text.split("\n")
+            if (key := _KEY.match(lines.pop(_line_at_fault(text, error)))) and key[1] in keys:
+                text = "\n".join(lines)
+                continue
+        return text
+
+
 def _syntax_problem(text: str, error: tomllib.TOMLDecodeError) -> str:
     """With the line's key but not its value, which may be a password."""
-    number = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
-    key = re.match(r"\s*([\w-]+)\s*[=:]", line)
+    line = text.split("\n")[_line_at_fault(text, error)]
+    key = _KEY.match(line)
     hint = ""
     if "\\" in line:
         hint = "; write a path with backslashes in 'single quotes'"
@@ -196,11 +221,11 @@ def change(path: Path, values: Mapping[str, Any]) -> Settings:
     import tomlkit
     import tomlkit.exceptions
 
-    text = _text(path)
+    text = _without_broken_lines(original := _text(path), values)
     try:
         document = tomlkit.parse(text)
     except tomlkit.exceptions.TOMLKitError as error:
-        _parse(text, path)  # Its message names the key.
+        _parse(original, path)  # Its message names the key.
         raise InvalidInput(f"{path}: {error}") from None
     for key, value in values.items():
         table, _, folder = key.partition(".")
@@ -211,14 +236,25 @@ def change(path: Path, values: Mapping[str, Any]) -> Settings:
             folders.pop(folder, None)
             folders.update({} if value is None else _checked(table, {folder: value}))
         elif value is not None:
+            check_key(key)
             checked = _checked(key, value)
             document[key] = value if key in ("speed_limit", "max_unpacked_size") else checked
-        elif document.pop(key, None) is None and key not in Settings.model_fields:
-            raise InvalidInput(f"{key[:60]}: no such key")
+        elif document.pop(key, None) is None and text == original:
+            check_key(key)
     text = tomlkit.dumps(document)
     settings = _parse(text, path)
     _write(path, text)
     return settings
+
+
+def check_key(key: str) -> None:
+    if key not in Settings.model_fields:
+        import difflib
+
+        name, has_value, _ = key.partition("=")
+        close = difflib.get_close_matches(name.lower(), Settings.model_fields, 1)
+        hint = f"; try {close[0]}{' VALUE' if has_value else ''}" if close else "; `towline config` shows them all"
+        raise InvalidInput(f"{name[:60]}{has_value}: no such key{hint}")
 
 
 def _checked(key: str, value: object) -> Any:

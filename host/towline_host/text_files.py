@@ -1,6 +1,7 @@
 """Reads the files that people write: settings, lists, exports."""
 
 import json
+import sys
 
 from towline.errors import InvalidInput
 
@@ -16,6 +17,16 @@ def read_text(path: str) -> str:
         return decode(read_bytes(path))
     except UnicodeDecodeError:
         raise InvalidInput(f"{label(path)} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+
+
+def read_secret(prompt: str) -> str:
+    """Typed without an echo, or else piped in."""
+    import getpass
+
+    try:
+        return getpass.getpass(prompt) if sys.stdin.isatty() else read_text("-")
+    except EOFError:
+        return ""
 
 
 def read_bytes(path: str) -> bytes:

@@ -3,6 +3,7 @@ import json
 import os
 import re
 import select
+import shlex
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from tests.origin import faults
 from tests.queue.harness import hurry, slow
 from tests.support import ROOT, names, need, until
 from towline_host.cli import segment_map
-from towline_host.cli.arguments import parser
+from towline_host.cli.grammar import COMMANDS
 
 
 @contextlib.contextmanager
@@ -26,11 +27,11 @@ def started(*arguments, **streams):
             process.kill()
 
 
-def on_a_terminal(*arguments, until_shown):
+def on_a_terminal(*arguments, until_shown, columns=100):
     """What the command draws until the pattern has appeared, and its exit code after Ctrl-C."""
     pty = pytest.importorskip("pty")
     ours, theirs = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100", "LINES": "20", "PYTHONUTF8": "1"}
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": str(columns), "LINES": "20", "PYTHONUTF8": "1"}
     with started(*arguments, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
         screen = b""
@@ -85,7 +86,13 @@ MISTAKES = {
     "config colour": "no such key",
     "config connections many": "connections: ",
     "import missing.json": "cannot read",
-    "frobnicate": "invalid choice",
+    "frobnicate": "there is no command 'frobnicate'",
+    f"get {NOWHERE} -o -": "standard output",
+    f"get {NOWHERE} -o ..": "give the folder with -d",
+    f"get {sys.executable}": "write -i",
+    f"get -i {ROOT}/docs/images/popup.png": "is not text",
+    f"add {NOWHERE} -o \udcff": "not UTF-8",
+    "config speed-limit=1M": "try speed_limit VALUE",
 }
 
 
@@ -101,16 +108,32 @@ def test_without_a_terminal_progress_is_plain_lines_and_ctrl_c_keeps_the_bytes(s
             assert line
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130 and "same command" in process.stderr.read()
-    assert re.fullmatch(r"a\.bin: \d+%, [\w ,./]+\n", line)
+    assert re.fullmatch(r"a\.bin: \d+% of 3\.0 MiB, [\w ,./]+\n", line)
     hurry(file)
     towline("get", "-x1", file.url, "-d", folder)
     assert file.content.is_in(folder / "a.bin") and any(exchange.asked[0] for exchange in file.exchanges)
 
 
-@pytest.mark.parametrize("command", [["get"], ["add", "--wait"]])
-def test_on_a_terminal_there_are_bars(site, folder, command):
-    screen, code = on_a_terminal(*command, "-x1", slow(site, "a.bin").url, "-d", folder, until_shown="━.* of 3.0 MiB")
-    assert code == 130 and "Traceback" not in screen
+@pytest.mark.parametrize(("command", "columns"), [(["get"], 40), (["add", "--wait"], 100)])
+def test_on_a_terminal_there_are_bars(site, folder, command, columns):
+    arguments = *command, "-x1", slow(site, "a.bin").url, "-d", folder
+    screen, code = on_a_terminal(*arguments, until_shown="a.bin .*━.* of 3.0 MiB", columns=columns)
+    assert code == 130 and re.search("(same command goes|downloads go) on", screen)
+
+
+def test_on_a_terminal_add_says_where_the_files_go_and_the_list_fits(folder):
+    screen, _ = on_a_terminal("add", "--paused", f"{NOWHERE}/a.bin", until_shown="progress")
+    assert f"Added download 1. The folder is {folder}" in screen
+    screen, _ = on_a_terminal("list", until_shown="a.bin", columns=30)
+    assert screen.splitlines()[0] == "ID  STATUS  DONE  SPEED  NAME"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(("redirection", "code"), [(">&- <&-", 0), (">/dev/full", 1)])
+def test_files_arrive_whatever_becomes_of_standard_output(site, folder, redirection, code):
+    command = shlex.join([*TOWLINE, "get", "-d", str(folder), *(site.serve(name, 10).url for name in "ab")])
+    result = subprocess.run(f"{command} {redirection}", shell=True, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, names(folder)) == (code, ["a", "b"]) and "Traceback" not in result.stderr
 
 
 def test_watch_draws_segment_maps_and_names_stay_text(site):
@@ -185,9 +208,8 @@ def test_bash_completes_commands_and_options():
 
 
 def test_the_manual_names_every_command():
-    commands = re.findall(r"^    ([a-z-]+)\s", parser().format_help(), re.MULTILINE)
     manual = (ROOT / "docs/command-line.md").read_text()
-    assert len(commands) > 20 and [command for command in commands if f"`{command}" not in manual] == []
+    assert len(COMMANDS) > 20 and [command for command in COMMANDS if f"`{command}" not in manual] == []
 
 
 def test_add_points_out_a_missing_volume_at_once():

@@ -7,7 +7,7 @@ from tests.host.harness import NOWHERE, Refused
 from tests.queue.harness import slow
 from tests.support import ROOT, until
 from towline_host import protocol
-from towline_host.daemon import views
+from towline_host.daemon import feed, views
 from towline_host.daemon.server import IDLE_SECONDS
 from towline_host.daemon.session import MAX_REQUEST
 
@@ -96,6 +96,19 @@ async def test_subscribers_hear_of_removals_and_of_the_drain(client, origin):
     while not (removed := (await client.event("changes"))["removed"]):
         pass
     assert removed == [id] and (await client.event("packages"))["removed"] == ["1"]
+
+
+async def test_a_subscription_can_leave_out_older_items_and_hears_of_the_end_at_once(client, origin, monkeypatch):
+    monkeypatch.setattr(feed, "_BATCH_SECONDS", 3600)
+    old, new = (await client.add(origin.serve("old", 1), origin.serve("new", 1), paused=True))["ids"]
+    await client.call("subscribe", since=new)
+    assert [item["id"] for item in (await client.event("snapshot"))["items"]] == [new]
+    await client.call("resume", items=[old, new])
+    while True:
+        [item] = (await client.event("changes"))["items"]
+        if item["status"] == "completed":
+            break
+    assert item["id"] == new
 
 
 @pytest.mark.parametrize("reason", ["client", "download", "watch folder", "hours"])

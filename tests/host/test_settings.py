@@ -34,6 +34,9 @@ def test_the_file_is_read_and_edited_as_editors_save_it(settings_file, encoding)
         ('proxy = "gopher://me:SECRET@host"', "proxy: write a proxy as"),
         ("proxy = http://me:SECRET@host", "proxy: "),
         ('run_windows = ["night"]', "run_windows.0: 'night' is not a window"),
+        ('[folders_by_type]\nVideo = "mkv"\nproxy = "socks5://me:SECRET@host:1"', "move its line above"),
+        ("clicks_wait = 'maybe'", "clicks_wait: give true or false"),
+        ("archive_cleanup = 'rm'", "archive_cleanup: give 'keep', 'trash' or 'delete'"),
         ('insecure_hosts = ["*"]', "insecure_hosts.0: "),
         ('download_folder = "/d"\nwatch_folder = "/d/"', "watch_folder: choose one"),
     ],
@@ -45,6 +48,15 @@ def test_a_mistake_is_named_by_key_and_cause(settings_file, line, message):
     assert "SECRET" not in str(caught.value)
 
 
+@pytest.mark.parametrize(("value", "limit"), [("1M", 1 << 20), (None, 0)])
+def test_setting_a_key_mends_its_line_even_if_that_is_not_toml(settings_file, value, limit):
+    settings_file.write_text("# mine\nspeed_limit = 2M\nretry_limit = 4\n")
+    with pytest.raises(InvalidInput, match="speed_limit: "):
+        settings.change(settings_file, {"retry_limit": "5"})
+    mended = settings.change(settings_file, {"speed_limit": value})
+    assert (mended.speed_limit, mended.retry_limit) == (limit, 4) and settings_file.read_text().startswith("# mine\n")
+
+
 async def test_edits_apply_live_and_a_bad_one_keeps_the_last_good_settings(host, client, settings_file):
     for count in (5, 6):
         draft = settings_file.with_suffix(".tmp")
@@ -54,7 +66,7 @@ async def test_edits_apply_live_and_a_bad_one_keeps_the_last_good_settings(host,
     settings_file.write_text("parallel_downloads = 'many'\n")
     await until(host.daemon._operations.scope.notices)
     [notice] = (await host.connect()).welcome["notices"]
-    assert "parallel_downloads: Input should be a valid integer" in notice
+    assert "parallel_downloads: give a whole number" in notice
     assert (await client.call("get_settings"))["values"]["parallel_downloads"] == 6
     await client.call("set_settings", values={"parallel_downloads": None})
     assert host.queue.engine.options.parallel_downloads == 3 and (await host.connect()).welcome["notices"] == []

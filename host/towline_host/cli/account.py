@@ -1,20 +1,15 @@
 """`towline account`. A key comes from a prompt or standard input, never from arguments."""
 
 import argparse
-import getpass
-import sys
 from datetime import date
 
 from towline.errors import InvalidInput
 from towline.providers.services import find_service
 from towline_host.cli import output
-from towline_host.cli.client import Client
+from towline_host.cli.arguments import place
+from towline_host.cli.client import Client, Fields
 from towline_host.cli.output import FAILED, OK
-from towline_host.text_files import read_text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from towline_host.cli.client import Fields
+from towline_host.text_files import read_secret
 
 
 def show_list(arguments: argparse.Namespace) -> int:
@@ -25,10 +20,7 @@ def add(arguments: argparse.Namespace) -> int:
     if arguments.surplus or arguments.key:
         raise InvalidInput("a key is no argument, since other users could see it; type it at the prompt, or pipe it in")
     service = find_service(arguments.provider)
-    try:
-        key = getpass.getpass(f"Key, from {service.key_page}: ") if sys.stdin.isatty() else read_text("-")
-    except EOFError:
-        key = ""
+    key = read_secret(f"Key, from {service.key_page}: ")
     fields = {"provider": service.id, "key": key, "name": arguments.name, "api": arguments.api}
     return _show(arguments, Client.connect().call("add_account", **fields))
 
@@ -46,15 +38,14 @@ def check(arguments: argparse.Namespace) -> int:
 
 
 def move(arguments: argparse.Namespace) -> int:
-    where = {"to": arguments.to or "bottom", "before": arguments.before}
-    return _show(arguments, Client.connect().call("move_account", account=arguments.account, **where))
+    return _show(arguments, Client.connect().call("move_account", account=arguments.account, **place(arguments)))
 
 
 def remove(arguments: argparse.Namespace) -> int:
     return _show(arguments, Client.connect().call("remove_account", account=arguments.account))
 
 
-def _show(arguments: argparse.Namespace, listed: "Fields") -> int:
+def _show(arguments: argparse.Namespace, listed: Fields) -> int:
     accounts = listed["accounts"]
     if arguments.json:
         output.as_json(accounts)
@@ -66,7 +57,7 @@ def _show(arguments: argparse.Namespace, listed: "Fields") -> int:
     return OK
 
 
-def _columns(account: "Fields") -> tuple[str, ...]:
+def _columns(account: Fields) -> tuple[str, ...]:
     until = date.fromtimestamp(account["premium_until"]).isoformat() if account["premium_until"] else ""
     hosts = "" if account["hosts"] is None else str(account["hosts"])
     return account["id"], account["provider_title"], account["state"], until, hosts, account["name"]

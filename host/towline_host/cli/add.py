@@ -2,23 +2,25 @@
 
 import argparse
 import contextlib
+import operator
+import sys
 
-from towline_host.cli import output
-from towline_host.cli.client import Client
+from towline_host import endpoint, folders
+from towline_host.cli import output, wording
+from towline_host.cli.client import Client, Fields
 from towline_host.cli.output import FAILED, OK
-from towline_host.cli.wishes import read_wishes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from towline_host.cli.client import Fields
 
 _SHOWN_DUPLICATES = 10
 _FIELDS = ("url", "name", "folder", "headers", "checksum", "mirrors", "size", "pieces", "media", "other_headers")
 
 
 def add(arguments: argparse.Namespace) -> int:
+    # A daemon that has to start does so while the links are being read.
+    channel = endpoint.connect(folders.state_folder()) if arguments.urls or arguments.input else None
+    from towline_host.cli.wishes import read_wishes
+
     wishes = read_wishes(arguments)
-    client = Client.connect()
+    client = Client.connect(channel)
     added = client.call(
         "add",
         links=[{key: value for key in _FIELDS if (value := getattr(entry, key))} for entry in wishes.entries],
@@ -38,15 +40,31 @@ def add(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.as_json(added | {"ids": ids})
     elif ids and not (arguments.quiet or arguments.wait):
-        print("\n".join(ids))
+        _confirm(client, ids)
     if not arguments.wait:
         return code
     for op in ("resume", "retry") if added["existing"] else ():
         client.call(op, items=added["existing"])
-    return _wait(client, {*ids, *added["existing"]}, quiet=arguments.quiet or arguments.json) or code
+    try:
+        return _wait(client, {*ids, *added["existing"]}, quiet=arguments.quiet or arguments.json) or code
+    except KeyboardInterrupt:
+        output.complain("The downloads go on in the background; `towline list` shows them.")
+        raise
 
 
-def point_out(added: "Fields", *, quiet: bool = False) -> None:
+def _confirm(client: Client, ids: list[str]) -> None:
+    """A script gets the IDs, and a person hears where the files go."""
+    if not sys.stdout.isatty():
+        print("\n".join(ids))
+        return
+    which = f"download {ids[0]}" if len(ids) == 1 else f"downloads {ids[0]} to {ids[-1]}"
+    outlook = wording.hold_up(client.call("overview")) or "`towline watch` shows the progress."
+    first = next(client.snapshot(since=ids[0]), None)
+    output.say(f"Added {which}. The folder is {first['folder']}" if first else f"Added {which}.")
+    output.say(outlook)
+
+
+def point_out(added: Fields, *, quiet: bool = False) -> None:
     for rejected in added["rejected"]:
         output.complain(f"link {rejected['index'] + 1}: {rejected['message']}")
     if quiet:
@@ -64,21 +82,25 @@ def point_out(added: "Fields", *, quiet: bool = False) -> None:
 
 def _wait(client: Client, ids: set[str], *, quiet: bool) -> int:
     from towline_host.cli.awaited import Awaited
-    from towline_host.cli.progress import Row, display
-    from towline_host.cli.wording import hold_up
+    from towline_host.cli.progress import Display, Row
 
-    if ids and (reason := hold_up(client.call("overview"))):
+    if not ids:
+        return OK
+    if reason := wording.hold_up(client.call("overview")):
         output.complain(reason)
-    awaited, items = Awaited(ids), list(client.snapshot())
+    awaited, items = Awaited(ids), list(client.snapshot(since=min(ids, key=int)))
+    fields_of = operator.itemgetter(*Row._fields)
     removed = ids - {item["id"] for item in items}
-    with contextlib.closing(display(len(ids), quiet=quiet)) as shown:
+    with contextlib.closing(Display(len(ids), quiet=quiet)) as shown:
         while True:
             for item in filter(awaited.note, items):
-                shown.update(Row(*(item[field] for field in Row._fields)))
+                shown.update(Row(*fields_of(item)))
             for id in awaited.drop(removed):
                 output.complain(f"download {id} was removed")
             for id in removed:
                 shown.active.pop(id, None)
+            if shown.failure:
+                raise shown.failure
             if not awaited.unsettled:
                 return OK if awaited.succeeded else FAILED
             shown.count = len(awaited.statuses)

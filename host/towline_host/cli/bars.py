@@ -1,8 +1,6 @@
 """Progress bars for a terminal."""
 
-import contextlib
 import sys
-from collections.abc import Iterator
 
 from rich.console import Console
 from rich.live import Live
@@ -10,51 +8,43 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from towline_host.cli import output
-from towline_host.cli.progress import Display
+from towline_host.cli import output, wording
+from towline_host.cli.progress import Row
 
-_MAX_BARS = 10
-
-
-def _live() -> Live:
-    console = Console(file=sys.stderr)
-    live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
-    live.start()
-    return live
+# The terminal echoes Ctrl-C as ^C. If that wrapped, a line of bars would be left behind.
+_ROOM_FOR_CTRL_C = 3
+_SHORTEST_BAR = 8
 
 
-class Bars(Display):
-    def __init__(self, count: int) -> None:
-        super().__init__(count, quiet=False)
-        self._live = _live()
+class Bars:
+    def __init__(self) -> None:
+        self._console = console = Console(file=sys.stderr)
+        self._live = Live(
+            console=console, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        self._live.start()
 
     def print(self, text: str, *, error: bool) -> None:
-        if error:
-            self._live.console.print(Text(f"towline: {output.printable(text)}", "yellow"), soft_wrap=True)
-        elif sys.stdout.isatty():
-            self._live.console.print(Text(output.printable(text)), soft_wrap=True)
-        else:
-            output.say(text)
+        line = Text(f"towline: {output.printable(text)}", "yellow") if error else Text(output.printable(text))
+        self._console.print(line, soft_wrap=True)
 
-    def refresh(self) -> None:
-        table = Table.grid(padding=(0, 1), expand=True)
-        table.add_column(no_wrap=True, overflow="ellipsis", max_width=max(12, self._live.console.width // 4))
+    def draw(self, rows: list[Row], done: int, count: int) -> None:
+        width = self._console.width - _ROOM_FOR_CTRL_C
+        lines = [(row.name, row.bytes_done, row.bytes_total, row.figures) for row in rows]
+        if count > 1:
+            lines.append(("in all", done, count, [f"{done} of {count} files"]))
+        names = [Text(output.printable(name)) for name, *_ in lines]
+        name_width = min(width // 4, max((name.cell_len for name in names), default=0))
+        room = width - name_width - _SHORTEST_BAR - 2
+        table = Table.grid(padding=(0, 1))
+        table.width = width
+        table.add_column(no_wrap=True, overflow="ellipsis", width=name_width)
         table.add_column(ratio=1)
-        table.add_column(no_wrap=True, justify="right")
-        for row in list(self.active.values())[:_MAX_BARS]:
-            bar = ProgressBar(row.bytes_total, row.bytes_done, complete_style="cyan")
-            lanes = f" ({row.connections}x)" if row.connections > 1 else ""
-            table.add_row(Text(output.printable(row.name)), bar, Text(row.figures + lanes))
-        if self.count > 1:
-            table.add_row("in all", ProgressBar(self.count, self.completed), f"{self.completed} of {self.count} files")
+        table.add_column(no_wrap=True, overflow="ellipsis", justify="right", max_width=room)
+        for name, (_, completed, total, figures) in zip(names, lines, strict=True):
+            bar = ProgressBar(total, completed, complete_style="cyan")
+            table.add_row(name, bar, Text(output.printable(wording.as_many_as_fit(figures, room))))
         self._live.update(table, refresh=True)
-
-    @contextlib.contextmanager
-    def aside(self) -> Iterator[None]:
-        self._live.stop()
-        with super().aside():
-            yield
-        self._live = _live()  # The old one would erase as many lines as it last drew.
 
     def close(self) -> None:
         self._live.stop()

@@ -36,8 +36,9 @@ Now add the extension to Firefox:
        {folder}
      As a Snap or Flatpak, Firefox needs this file instead:
        {add_on}
-It is not signed, so release Firefox keeps it only until it quits. ESR and Developer Edition keep that file for good,
-once xpinstall.signatures.required is false in about:config. Towline's docs/install.md says how to have it signed.""",
+It is not signed, so release Firefox keeps it only until it quits. ESR and
+Developer Edition keep that file for good, once xpinstall.signatures.required is
+false in about:config. Towline's docs/install.md says how to have it signed.""",
 }
 
 

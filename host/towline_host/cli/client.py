@@ -18,7 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Fields = dict[str, Any]
+Fields = dict[str, "Any"]
+"""A message, or a part of one, as JSON gives it."""
 
 
 class Disconnected(CommandFailed):
@@ -39,9 +40,9 @@ class Client:
             output.complain(notice)
 
     @classmethod
-    def connect(cls) -> "Client":
+    def connect(cls, channel: endpoint.Channel | None = None) -> "Client":
         try:
-            return cls(endpoint.connect(folders.state_folder()))
+            return cls(channel or endpoint.connect(folders.state_folder()))
         except Disconnected:  # It was just exiting.
             return cls(endpoint.connect(folders.state_folder()))
 
@@ -67,12 +68,16 @@ class Client:
                     client._receive()
         return client is not None
 
-    def call(self, op: str, **fields: object) -> "Fields":
+    def call(self, op: str, **fields: object) -> Fields:
         if op == "subscribe":
             self._subscription = fields
         self._last_id += 1
         try:
-            self._channel.sendall(frame(json.dumps({"id": self._last_id, "op": op, **fields}).encode()))
+            self._channel.sendall(
+                frame(json.dumps({"id": self._last_id, "op": op, **fields}, ensure_ascii=False).encode())
+            )
+        except UnicodeEncodeError:
+            raise InvalidInput("a name, folder or other argument has bytes that are not UTF-8 text") from None
         except OSError:
             raise Disconnected from None
         while "event" in (message := self._receive()):
@@ -82,7 +87,7 @@ class Client:
         result: Fields = message["result"]
         return result
 
-    def next_event(self) -> "Fields":
+    def next_event(self) -> Fields:
         """After an upgrade they come from the new daemon, beginning with a snapshot."""
         while not self._events:
             try:
@@ -103,16 +108,16 @@ class Client:
         self._greet(channel or endpoint.connect(state))
         self.call("subscribe", **self._subscription)
 
-    def snapshot(self) -> "Iterator[Fields]":
-        """Every item. Changes follow from `next_event`."""
-        self.call("subscribe")
+    def snapshot(self, **selection: str) -> Iterator[Fields]:
+        """The items as they are now. Changes follow from `next_event`."""
+        self.call("subscribe", **selection)
         while (page := self.next_event())["event"] == "snapshot":
             yield from page["items"]
             if page["last"]:
                 return
         raise Disconnected
 
-    def _receive(self) -> "Fields":
+    def _receive(self) -> Fields:
         try:
             message: Fields = json.loads(endpoint.receive(self._channel))
         except EOFError:

@@ -17,22 +17,29 @@ def config(arguments: argparse.Namespace) -> int:
         raise InvalidInput("--reset takes a key and no value")
     name = key and key.partition(".")[0]
     if arguments.reset or arguments.value is not None:
-        values = settings.change(path, {key: arguments.value}).shown()
+        current = settings.change(path, {key: arguments.value})
         # A watch folder needs a daemon to watch it.
-        if client := Client.connect() if name == "watch_folder" and values[name] else Client.if_running():
+        if client := Client.connect() if name == "watch_folder" and current.watched else Client.if_running():
             client.call("get_settings")  # Makes it read the file now.
     else:
-        values = settings.load(path).shown()
+        current = settings.load(path)
+    values = current.shown()
     if key and name not in values:
         if arguments.reset:
             return output.result(arguments, {}, f"{key} is removed.")
-        raise InvalidInput(f"{key}: no such key")
-    shown = {name: values[name]} if key else values
+        settings.check_key(key)
     if arguments.json:
-        output.as_json(shown)
-        return OK
-    if not key:
+        output.as_json({name: values[name]} if key else values)
+    elif key:
+        output.say(_line(name, values[name]))
+    else:
         output.say(f"# {path}")
-    for name, value in shown.items():
-        output.say(f"{name} = {json.dumps(value, ensure_ascii=False, separators=(', ', ' = '))}")
+        for name, value in values.items():
+            where = f"  # {current.downloads}" if name == "download_folder" and not value else ""
+            output.say(_line(name, value) + where)
     return OK
+
+
+def _line(key: str, value: object) -> str:
+    """With these separators, JSON is TOML."""
+    return f"{key} = {json.dumps(value, ensure_ascii=False, separators=(', ', ' = '))}"

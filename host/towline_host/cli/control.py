@@ -5,12 +5,9 @@ import argparse
 from towline.errors import InvalidInput
 from towline.units import format_size, parse_rate
 from towline_host.cli import output, wording
-from towline_host.cli.client import Client
+from towline_host.cli.arguments import place
+from towline_host.cli.client import Client, Fields
 from towline_host.cli.output import FAILED
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from towline_host.cli.client import Fields
 
 _PAST_TENSE = {
     "pause": "Paused",
@@ -43,7 +40,7 @@ def act_on(arguments: argparse.Namespace, op: str, **selection: object) -> int:
     return FAILED if result["skipped"] and op in ("remove", "reset") else code
 
 
-def say_count(arguments: argparse.Namespace, result: "Fields", verb: str) -> int:
+def say_count(arguments: argparse.Namespace, result: Fields, verb: str) -> int:
     return output.result(arguments, result, f"{verb} {wording.counted(result['count'], 'download')}.")
 
 
@@ -60,8 +57,8 @@ def _relink(arguments: argparse.Namespace) -> int:
 def move(arguments: argparse.Namespace) -> int:
     if not (arguments.to or arguments.before or arguments.package):
         raise InvalidInput("say where to: --top, --bottom, --before ID or --package NAME")
-    where = {"to": arguments.to or "bottom", "before": arguments.before, "package": arguments.package}
-    return say_count(arguments, Client.connect().call("move", items=arguments.ids, **where), "Moved")
+    result = Client.connect().call("move", items=arguments.ids, package=arguments.package, **place(arguments))
+    return say_count(arguments, result, "Moved")
 
 
 def clear(arguments: argparse.Namespace) -> int:
@@ -78,7 +75,7 @@ def limit(arguments: argparse.Namespace) -> int:
 
 
 def set_mode(arguments: argparse.Namespace) -> int:
-    overview = Client.connect().call("set_mode", mode=_MODES[arguments.action])
+    overview = Client.connect().call("set_mode", mode=_MODES[arguments.mode])
     return output.result(arguments, overview, wording.hold_up(overview) or "The queue is running.")
 
 

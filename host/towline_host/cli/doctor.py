@@ -9,7 +9,7 @@ import towline
 from towline.errors import InvalidInput
 from towline_host import edition, folders, settings
 from towline_host.cli import output, wording
-from towline_host.cli.output import FAILED, OK, CommandFailed, say
+from towline_host.cli.output import FAILED, OK, CommandFailed
 from towline_host.diagnosis import Finding, bridges, daemon, places, tools
 
 
@@ -48,6 +48,7 @@ def _examine(state: Path) -> Iterator[Finding]:
 
 def _show(finding: Finding) -> None:
     level = finding.level.upper() if finding.level == "fault" else finding.level
-    say(f"{level:<8} {finding.subject:<15} {finding.text}")
+    lead = f"{level:<8} {finding.subject:<15} "
+    output.paragraph(lead, finding.text)
     if finding.cure:
-        say(f"{'':<24} Cure: {finding.cure}")
+        output.paragraph(" " * len(lead), f"Cure: {finding.cure}")

@@ -1,12 +1,12 @@
 """`towline export` and `towline import`."""
 
 import argparse
-import os
 import sys
 
 from towline_host import text_files
 from towline_host.cli import output, wording
 from towline_host.cli.add import point_out
+from towline_host.cli.arguments import full_path
 from towline_host.cli.client import Client
 from towline_host.cli.output import FAILED, OK, CommandFailed
 
@@ -35,8 +35,7 @@ def export(arguments: argparse.Namespace) -> int:
 
 def import_queue(arguments: argparse.Namespace) -> int:
     text = text_files.read_text(arguments.file)
-    directory = os.path.abspath(os.path.expanduser(arguments.dir)) if arguments.dir else None
-    options = {"directory": directory, "paused": arguments.paused, "again": arguments.again}
+    options = {"directory": full_path(arguments.dir), "paused": arguments.paused, "again": arguments.again}
     added = Client.connect().call("import", text=text, **options)
     point_out(added)
     if count := added["need_links"]:

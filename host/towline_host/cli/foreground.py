@@ -19,17 +19,16 @@ from towline_host import folders
 from towline_host.cli import output, wording
 from towline_host.cli.batch import Batch
 from towline_host.cli.output import FAILED, OK
-from towline_host.cli.progress import Display, Row, display
+from towline_host.cli.progress import Display, Row
 from towline_host.cli.wishes import Wishes
 
-_REFRESH_SECONDS = 0.15
 _SHOWN_ON_REFRESH = RUNNING | {Status.QUEUED}
 
 
 async def run_in_foreground(wishes: Wishes, options: Options, *, quiet: bool, as_json: bool) -> int:
     quiet, signalled = quiet or as_json, _on_signal()
     async with contextlib.aclosing(Engine(options, Path(folders.state_folder()))) as engine:
-        with contextlib.closing(display(len(wishes.entries), quiet=quiet)) as shown:
+        with contextlib.closing(Display(len(wishes.entries), quiet=quiet)) as shown:
             async with Queue(engine, somebody_waiting=True) as queue:
                 queue.catalog.listeners.add(lambda item: _show_change(item, queue, shown))
                 batch = Batch(queue, wishes)
@@ -39,6 +38,8 @@ async def run_in_foreground(wishes: Wishes, options: Options, *, quiet: bool, as
                 while not signalled.done() and _gave_password(queue, batch.items, shown):
                     await _watch(queue, shown, signalled)
     batch.close()
+    if shown.failure:
+        raise shown.failure
     if as_json:
         output.as_json(list(map(_report, batch.items)))
     elif len(queue.catalog.items) > 1 and not quiet and downloads:
@@ -61,7 +62,7 @@ def _show_change(item: Item, queue: Queue, shown: Display) -> None:
 
 def _gave_password(queue: Queue, items: list[Item], shown: Display) -> bool:
     item = next((item for item in items if item.wants_password), None)
-    if item is None or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if item is None or not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
     import getpass
 
@@ -106,13 +107,15 @@ def _on_signal() -> asyncio.Future[int]:
 async def _watch(queue: Queue, shown: Display, signalled: asyncio.Future[int]) -> None:
     drained = asyncio.create_task(queue.drained())
     endings: list[asyncio.Future[Any]] = [drained, signalled]
-    while not (drained.done() or signalled.done()):
+    while True:
+        ended, _ = await asyncio.wait(endings, timeout=shown.interval, return_when=asyncio.FIRST_COMPLETED)
+        if ended:
+            break
         running = (attempt.item for attempt in queue.scheduler.attempts.values())
         for item in () if shown.quiet else (*running, *queue.finisher.active):
             shown.update(_row(item, queue))
         shown.count = len(queue.catalog.items)
         shown.refresh()
-        await asyncio.wait(endings, timeout=_REFRESH_SECONDS, return_when=asyncio.FIRST_COMPLETED)
     drained.cancel()
 
 

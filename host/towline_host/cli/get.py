@@ -12,7 +12,7 @@ from towline_host.cli.wishes import read_wishes
 
 
 def get(arguments: argparse.Namespace) -> int:
-    wishes = read_wishes(arguments)
+    wishes = read_wishes(arguments, default_folder=os.curdir)
     options = _options()
     if wishes.speed_limit:
         options = replace(options, speed_limit=wishes.speed_limit)

@@ -1,7 +1,9 @@
 """Text for the terminal, and exit codes."""
 
 import argparse
+import functools
 import re
+import shutil
 import sys
 
 OK, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
@@ -36,14 +38,52 @@ def result(arguments: argparse.Namespace, value: object, sentence: str) -> int:
     return OK
 
 
-def table(titles: tuple[str, ...], rows: list[tuple[str, ...]], notes: list[str | None] | None = None) -> None:
-    """The last column is not padded. A row's note goes beneath it."""
-    widths = [max(len(row[column]) for row in (titles, *rows)) for column in range(len(titles) - 1)]
+def table(
+    titles: tuple[str, ...],
+    rows: list[tuple[str, ...]],
+    notes: list[str | None] | None = None,
+    *,
+    spare: tuple[str, ...] = (),
+) -> None:
+    """The last column is never cut. A narrow terminal loses the `spare` ones, in that order. Notes go beneath rows."""
+    widths = {column: max(len(row[column]) for row in (titles, *rows)) + 2 for column in range(len(titles) - 1)}
+    if screen := _screen_width():
+        wanted = min(screen // 3, max(len(row[-1]) for row in (titles, *rows)))
+        for title in spare:
+            if sum(widths.values()) + wanted > screen:
+                del widths[titles.index(title)]
     for row, note in zip([titles, *rows], [None, *(notes or [None] * len(rows))], strict=True):
-        cells = [cell.ljust(width) for cell, width in zip(row, widths, strict=False)]
-        sys.stdout.write(printable("  ".join([*cells, row[-1]])) + "\n")
+        line = "".join(row[column].ljust(width) for column, width in widths.items()) + row[-1]
+        sys.stdout.write(printable(line) + "\n")
         if note:
-            sys.stdout.write(" " * (widths[0] + 2) + printable(note) + "\n")
+            paragraph(" " * next(iter(widths.values()), 2), note)
+
+
+def paragraph(lead: str, text: str) -> None:
+    """On a terminal, text that runs over goes on beneath its own start. Paths stay whole, to be copied."""
+    text = printable(text)
+    if (screen := _screen_width()) and len(lead) + len(text) > screen:
+        import textwrap
+
+        indent = " " * (len(lead) if len(lead) <= screen // 3 else 2)
+        lead = lead if lead.strip() else indent
+        print(
+            textwrap.fill(
+                text,
+                screen,
+                break_long_words=False,
+                break_on_hyphens=False,
+                initial_indent=lead,
+                subsequent_indent=indent,
+            )
+        )
+    else:
+        print(lead + text)
+
+
+@functools.cache
+def _screen_width() -> int | None:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
 
 
 def complain(text: str) -> None:

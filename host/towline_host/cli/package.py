@@ -4,12 +4,9 @@ import argparse
 
 from towline.units import format_size
 from towline_host.cli import control, output, wording
-from towline_host.cli.client import Client
+from towline_host.cli.arguments import place
+from towline_host.cli.client import Client, Fields
 from towline_host.cli.output import OK
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from towline_host.cli.client import Fields
 
 
 def show_list(arguments: argparse.Namespace) -> int:
@@ -21,13 +18,13 @@ def show_list(arguments: argparse.Namespace) -> int:
         output.as_json(packages)
     elif packages:
         titles = ("ID", "PRIORITY", "FILES", "SIZE", "SPEED", "LEFT", "STATUS", "NAME")
-        output.table(titles, list(map(_columns, packages)))
+        output.table(titles, list(map(_columns, packages)), spare=("LEFT", "PRIORITY", "SPEED", "SIZE", "STATUS"))
     else:
         print("The queue is empty.")
     return OK
 
 
-def _columns(package: "Fields") -> tuple[str, ...]:
+def _columns(package: Fields) -> tuple[str, ...]:
     figures = package["figures"]
     counts = figures["counts"]
     return (
@@ -50,8 +47,7 @@ def edit(arguments: argparse.Namespace) -> int:
 
 
 def move(arguments: argparse.Namespace) -> int:
-    where = {"to": arguments.to or "bottom", "before": arguments.before}
-    result = Client.connect().call("move_packages", packages=arguments.packages, **where)
+    result = Client.connect().call("move_packages", packages=arguments.packages, **place(arguments))
     return output.result(arguments, result, f"Moved {wording.counted(len(arguments.packages), 'package')}.")
 
 

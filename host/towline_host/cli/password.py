@@ -1,22 +1,16 @@
 """`towline password`. Passwords come from a prompt or standard input, never from arguments."""
 
 import argparse
-import getpass
-import sys
 
 from towline.errors import InvalidInput
 from towline_host.cli import output, wording
 from towline_host.cli.client import Client
-from towline_host.text_files import read_text
+from towline_host.text_files import read_secret
 
 
 def _typed() -> list[str]:
     """Spaces at either end are part of a password."""
-    try:
-        text = getpass.getpass("Password: ") if sys.stdin.isatty() else read_text("-")
-    except EOFError:
-        text = ""
-    if not (passwords := [line for line in text.split("\n") if line.strip()]):
+    if not (passwords := [line for line in read_secret("Password: ").split("\n") if line.strip()]):
         raise InvalidInput("no password was given")
     return passwords
 

@@ -6,12 +6,8 @@ import time
 from towline.errors import InvalidInput
 from towline.units import format_size
 from towline_host.cli import output, wording
-from towline_host.cli.client import Client
-from towline_host.cli.output import OK
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from towline_host.cli.client import Fields
+from towline_host.cli.client import Client, Fields
+from towline_host.cli.output import OK, CommandFailed
 
 _HISTORY_PAGE = 1000
 
@@ -23,17 +19,21 @@ def show_list(arguments: argparse.Namespace) -> int:
         items = [item for item in items if arguments.package in (item["package"], item["package_id"])]
     if arguments.json:
         output.as_json(items)
+    elif not items and arguments.package:
+        raise CommandFailed(f"There is no package {arguments.package}.")
     elif not items:
-        print(f"There is no package {arguments.package}." if arguments.package else "The queue is empty.")
+        print("The queue is empty.")
     else:
         titles = ("ID", "STATUS", "DONE", "SIZE", "SPEED", "LEFT", "NAME")
-        output.table(titles, list(map(_columns, items)), list(map(wording.remark, items)))
+        output.table(
+            titles, list(map(_columns, items)), list(map(wording.remark, items)), spare=("LEFT", "SIZE", "SPEED")
+        )
         if reason := wording.hold_up(client.call("overview")):
             print(reason)
     return OK
 
 
-def _columns(item: "Fields") -> tuple[str, ...]:
+def _columns(item: Fields) -> tuple[str, ...]:
     size = "" if item["bytes_total"] is None else format_size(item["bytes_total"])
     figures = wording.share(item), size, wording.speed(item), wording.time_left(item)
     return item["id"], item["status"], *figures, item["name"]
@@ -56,7 +56,7 @@ def status(arguments: argparse.Namespace) -> int:
     }
     for title, text in lines.items():
         if text:
-            print(f"{title:<10} {text}")
+            output.paragraph(f"{title:<11}", text)
     if reason := wording.hold_up(overview):
         print(reason)
     return OK
@@ -81,7 +81,7 @@ def history(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.as_json(entries)
     elif entries:
-        output.table(("FINISHED", "SIZE", "PATH"), list(map(_history_columns, entries)))
+        output.table(("FINISHED", "SIZE", "PATH"), list(map(_history_columns, entries)), spare=("SIZE",))
         if page["next"]:
             print("There are more; -n 0 shows all.")
     else:
@@ -89,6 +89,6 @@ def history(arguments: argparse.Namespace) -> int:
     return OK
 
 
-def _history_columns(entry: "Fields") -> tuple[str, ...]:
+def _history_columns(entry: Fields) -> tuple[str, ...]:
     moment = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry["finished_at"]))
     return moment, format_size(entry["size"]), entry["path"]

@@ -11,19 +11,16 @@ from rich.text import Text
 
 from towline.units import format_size
 from towline_host.cli import output, segment_map, wording
-from towline_host.cli.client import Client
+from towline_host.cli.client import Client, Fields
 from towline_host.cli.output import OK
 from towline_host.cli.wording import ACTIVE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from towline_host.cli.client import Fields
 
 _PRIORITIES = ("high", "normal", "low")
 _GROUPS = {**dict.fromkeys(ACTIVE, 0), "failed": 1, "waiting_link": 1, "paused": 3, "skipped": 4, "completed": 5}
 _WAITING_GROUP = 2
 _STYLES = {"failed": "red", "waiting_link": "red", "completed": "green", "paused": "dim", "skipped": "dim"}
 _LINE_SECONDS = 2
+_NAME_ROOM = 24
 
 
 class Board:
@@ -34,7 +31,7 @@ class Board:
         self.packages: dict[str, Fields] = {}
         self.overview: Fields = {}
 
-    def apply(self, event: "Fields") -> None:
+    def apply(self, event: Fields) -> None:
         for key, rows in (("items", self.items), ("packages", self.packages)):
             if key in event:
                 rows.update((row["id"], row) for row in event[key])
@@ -47,7 +44,7 @@ class Board:
         figures = self.overview["figures"]
         return "  ".join(filter(None, [wording.statuses(figures["counts"]), wording.pace(figures)]))
 
-    def _order(self, item: "Fields") -> tuple[float, ...]:
+    def _order(self, item: Fields) -> tuple[float, ...]:
         package = self.packages.get(item["package_id"], {"priority": "normal", "position": 0})
         place = _PRIORITIES.index(package["priority"]), package["position"], item["position"]
         return _GROUPS.get(item["status"], _WAITING_GROUP), -(item["finished_at"] or 0), *place
@@ -77,14 +74,19 @@ def _plain(text: str, style: str = "") -> Text:
     return Text(output.printable(text), style)
 
 
-def _rows(item: "Fields", width: int, ascii_only: bool) -> list[Text]:
+def _rows(item: Fields, width: int, ascii_only: bool) -> list[Text]:
     size, status = item["bytes_total"], item["status"]
     amount = item["bytes_done"] and format_size(item["bytes_done"])
     if size and not item["path"]:
         amount = f"{wording.share(item)} of {format_size(size)}"
-    lanes = item["connections"] > 1 and f"{item['connections']}x"
-    state = wording.pace(item) or status.replace("_", " ")
-    right = Text("  ".join(filter(None, [amount, lanes, state])), _STYLES.get(status, ""))
+    left_over = wording.time_left(item)
+    figures = [
+        wording.speed(item) or status.replace("_", " "),
+        amount,
+        left_over and f"{left_over} left",
+        item["connections"] > 1 and f"{item['connections']} connections",
+    ]
+    right = Text(wording.as_many_as_fit(list(filter(None, figures)), width - _NAME_ROOM), _STYLES.get(status, ""))
     left = _plain(f"{item['id']:>4} {item['name']}", "bold" if status in ACTIVE else "")
     left.truncate(max(10, width - len(right) - 2), overflow="ellipsis", pad=True)
     rows, indent = [Text.assemble(left, "  ", right)], " " * 5

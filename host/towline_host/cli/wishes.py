@@ -11,6 +11,7 @@ from towline.options import MAX_CONNECTIONS_PER_HOST
 from towline.units import parse_rate
 from towline_host import lists, text_files
 from towline_host.cli import output
+from towline_host.cli.arguments import full_path
 from towline_host.lists import metalinks
 from towline_host.lists.entries import Entry, join_headers, link_of, starts_as_link
 
@@ -33,7 +34,7 @@ def identity(entry: Entry) -> str:
     return f"{entry.url} {entry.folder or ''}/{entry.name or ''}{entry.media or ''}"
 
 
-def read_wishes(arguments: argparse.Namespace) -> Wishes:
+def read_wishes(arguments: argparse.Namespace, default_folder: str | None = None) -> Wishes:
     entries = [entry for word in arguments.urls for entry in _entries_for(word)]
     listing = _read_list(arguments.input) if arguments.input else lists.Listing()
     given = entries + listing.entries
@@ -46,27 +47,33 @@ def read_wishes(arguments: argparse.Namespace) -> Wishes:
     for option, value in (("-o", arguments.output), ("--checksum", arguments.checksum), ("--mirror", arguments.mirror)):
         if value and len(entries) > 1:
             raise InvalidInput(f"{option} is for one link, and there are {len(entries)}")
-    if arguments.output and os.path.basename(arguments.output) != arguments.output:
+    if arguments.output == "-":
+        raise InvalidInput("-o takes a file's name; Towline writes out of order, so it cannot write to standard output")
+    if arguments.output and (os.path.dirname(arguments.output) or arguments.output in (os.curdir, os.pardir)):
         raise InvalidInput("-o takes only a file's name; give the folder with -d")
     if not 1 <= arguments.connections <= MAX_CONNECTIONS_PER_HOST:
         raise InvalidInput(f"-x takes a number from 1 to {MAX_CONNECTIONS_PER_HOST}")
     headers = join_headers(arguments.header)
     checksum = str(Checksum.parse(arguments.checksum)) if arguments.checksum is not None else None
+    mirrors, media = list(map(clean_url, arguments.mirror)), (arguments.quality or "").strip() or None
     for entry in entries:
         entry.name, entry.checksum = arguments.output or entry.name, checksum or entry.checksum
         entry.headers = headers | entry.headers
-        entry.mirrors += map(clean_url, arguments.mirror)
-        entry.media = (arguments.quality or "").strip() or None
+        entry.mirrors += mirrors
+        entry.media = media
         if entry.mirrors or entry.media:
             link_of(entry)  # It raises where these do not go together.
-    directory = os.path.abspath(os.path.expanduser(arguments.dir)) if arguments.dir else None
+    directory = full_path(arguments.dir or default_folder)
     limit, extract = parse_rate(arguments.limit_rate), arguments.extract or bool(arguments.password)
     return Wishes(entries, len(listing.problems), arguments.connections, limit, directory, extract, arguments.password)
 
 
 def _entries_for(word: str) -> list[Entry]:
-    if word.lower().endswith(metalinks.SUFFIXES) and not starts_as_link(word.strip()):
-        return lists.read(word).entries
+    if not starts_as_link(word.strip()):
+        if word.lower().endswith(metalinks.SUFFIXES):
+            return lists.read(word).entries
+        if os.path.isfile(word):
+            raise InvalidInput(f"{word} is a file; to read a list of links from it, write -i {word}")
     return [Entry(clean_url(word))]
 
 

@@ -4,7 +4,6 @@ Changes wait as a set of ids, so a slow client costs no more memory than the que
 """
 
 import asyncio
-import contextlib
 import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 
@@ -12,12 +11,14 @@ from towline.queue.model import Item, Package
 from towline.queue.status import Status
 from towline_host import protocol
 from towline_host.daemon import views
-from towline_host.daemon.scope import Scope
+from towline_host.daemon.scope import Scope, id_number
+from towline_host.daemon.waiting import wait_at_most
 from towline_host.frames import MAX_FRAME
 from towline_host.protocol import Message
 
 _BATCH_SECONDS = 0.05
 _PROGRESS_SECONDS = 0.2
+_LARGE_BATCH = 20
 _PAGE_BYTES = MAX_FRAME // 4
 _IDS_PER_PAGE = 10_000
 
@@ -29,13 +30,18 @@ class Feed:
         self._items: set[int] = set()
         self._packages: set[int] = set()
         self._last_run = self._queue.tally.last_run
+        self._first_id = id_number(wanted.since or "")
         self._news = asyncio.Event()
+        self._all_done = asyncio.Event()
+        """Ends the pause between batches, since somebody may be waiting for the last one."""
 
     def _note_item(self, item: Item) -> None:
         if not self._scope.handoffs.hides(item):
             self._items.add(item.id)
             self._packages.add(item.package_id)
             self._news.set()
+            if item.status in (Status.COMPLETED, Status.FAILED) and not self._catalog.busy:
+                self._all_done.set()
 
     def _note_package(self, package: Package) -> None:
         self._packages.add(package.id)
@@ -51,11 +57,11 @@ class Feed:
                 await self._send_snapshot()
             await self._send_overview([package.id for package in catalog.package_order()])
             while True:
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_PROGRESS_SECONDS if catalog.running else None):
-                        await self._news.wait()
+                await wait_at_most(self._news, _PROGRESS_SECONDS if catalog.running else None)
+                # In a run of small files, most have ended by the next batch, and are sent once rather than thrice.
+                pause = _PROGRESS_SECONDS if len(self._items) > _LARGE_BATCH else _BATCH_SECONDS
                 await self._send_changes()
-                await asyncio.sleep(_BATCH_SECONDS)
+                await wait_at_most(self._all_done, pause)
         finally:
             catalog.listeners.discard(self._note_item)
             catalog.package_listeners.discard(self._note_package)
@@ -73,6 +79,7 @@ class Feed:
             self._note_item(attempt.item)
         ids, package_ids, self._items, self._packages = sorted(self._items), sorted(self._packages), set(), set()
         self._news.clear()
+        self._all_done.clear()
         if self._wanted.items:
             items = self._catalog.items
             changed = self._item_views([items[id] for id in ids if id in items])
@@ -101,7 +108,7 @@ class Feed:
 
     def _item_views(self, items: Iterable[Item]) -> Iterator[Message]:
         for item in items:
-            if item.status is not Status.REMOVED and not self._scope.handoffs.hides(item):
+            if item.id >= self._first_id and item.status is not Status.REMOVED and not self._scope.handoffs.hides(item):
                 yield views.item_view(item, self._queue)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from towline.errors import InvalidInput
 from towline_host import settings
+from towline_host.daemon.waiting import wait_at_most
 
 # Importing the watcher can wait until the click that started the daemon is served.
 _WATCH_DELAY = 1.0
@@ -55,8 +56,7 @@ class LiveSettings:
             await task
 
     async def _watch(self, stop: asyncio.Event) -> None:
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(stop.wait(), _WATCH_DELAY)
+        if await wait_at_most(stop, _WATCH_DELAY):
             return
         watchfiles = await asyncio.to_thread(importlib.import_module, "watchfiles")
         try:

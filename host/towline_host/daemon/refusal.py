@@ -1,10 +1,8 @@
 """A request's typed failure."""
 
-from typing import Any
-
-from towline_host import protocol
+from towline_host.protocol import ErrorCode, Failure
 
 
 class Refusal(Exception):
-    def __init__(self, code: Any, message: str) -> None:
-        self.failure = protocol.Failure(code=code, message=message.encode(errors="replace").decode())
+    def __init__(self, code: ErrorCode, message: str) -> None:
+        self.failure = Failure(code=code, message=message.encode(errors="replace").decode())

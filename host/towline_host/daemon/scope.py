@@ -39,7 +39,7 @@ class Scope:
         return notices + self.queue.engine.roster.notices()
 
     def find_item(self, id: str) -> Item | None:
-        item = self.catalog.items.get(_number(id))
+        item = self.catalog.items.get(id_number(id))
         return None if item is None or self.handoffs.hides(item) else item
 
     def item(self, id: str) -> Item:
@@ -49,7 +49,7 @@ class Scope:
 
     def package(self, reference: str) -> Package:
         """By its id, or else by its name."""
-        if package := self.catalog.packages.get(_number(reference)):
+        if package := self.catalog.packages.get(id_number(reference)):
             return package
         named = [package for package in self.catalog.packages.values() if package.name == reference]
         if not named:
@@ -72,7 +72,8 @@ class Scope:
         return self.items_of(self.catalog.package_order())
 
 
-def _number(text: str) -> int:
+def id_number(text: str) -> int:
+    """0, which nothing has, for a text that is no id."""
     return int(text) if text.isascii() and text.isdigit() else 0
 
 

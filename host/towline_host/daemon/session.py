@@ -17,7 +17,7 @@ from towline_host.daemon.feed import Feed
 from towline_host.daemon.operations import Operations
 from towline_host.daemon.refusal import Refusal
 from towline_host.frames import HEADER_SIZE, MAX_FRAME, frame, payload_size
-from towline_host.protocol import Failure, Message, Response
+from towline_host.protocol import Message, Response
 from towline_host.validation import describe
 
 MAX_REQUEST = 32 << 20
@@ -71,7 +71,7 @@ class Session:
     async def _read_request(self) -> None:
         size = payload_size(await self._reader.readexactly(HEADER_SIZE))
         if size > MAX_REQUEST:
-            self._refuse(None, Failure(code="too_large", message=f"A request may be at most {MAX_REQUEST} bytes."))
+            self._refuse(None, Refusal("too_large", f"A request may be at most {MAX_REQUEST >> 20} MiB."))
             while size:
                 size -= len(await self._reader.readexactly(min(size, 1 << 16)))
             return
@@ -95,12 +95,16 @@ class Session:
                 raise Refusal("too_large", "It was done, but the answer is too long to send.")
             self._write(answer)
         except Refusal as refusal:
-            self._refuse(id, refusal.failure)
-        except (InvalidInput, Declined, StoreError) as error:
-            self._refuse(id, Refusal(_CODES[type(error)], str(error)).failure)
+            self._refuse(id, refusal)
+        except InvalidInput as error:
+            self._refuse(id, Refusal("invalid", str(error)))
+        except Declined as error:
+            self._refuse(id, Refusal("declined", str(error)))
+        except StoreError as error:
+            self._refuse(id, Refusal("unavailable", str(error)))
         except Exception:
             log.exception("a request failed")
-            self._refuse(id, Failure(code="internal", message="Towline met an unexpected error; see its log."))
+            self._refuse(id, Refusal("internal", "Towline met an unexpected error; see its log."))
 
     def _request(self, fields: dict[str, Any]) -> protocol.Request:
         op = fields.get("op")
@@ -141,8 +145,8 @@ class Session:
             log.exception("a subscription failed")
             self._writer.close()  # Or the client would show a list that stands still.
 
-    def _refuse(self, id: int | None, failure: Failure) -> None:
-        self._write(Response(id=id, error=failure).model_dump_json(exclude={"result"}).encode())
+    def _refuse(self, id: int | None, refusal: Refusal) -> None:
+        self._write(Response(id=id, error=refusal.failure).model_dump_json(exclude={"result"}).encode())
 
     def _write(self, payload: bytes) -> None:
         if not self._writer.is_closing():
@@ -152,13 +156,6 @@ class Session:
         self._write(payload)
         with contextlib.suppress(OSError):
             await self._writer.drain()
-
-
-_CODES: dict[type[Exception], Any] = {
-    InvalidInput: "invalid",
-    Declined: "declined",
-    StoreError: "unavailable",
-}
 
 
 def _fields(payload: bytes) -> dict[str, Any]:

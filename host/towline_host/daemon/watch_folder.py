@@ -17,6 +17,7 @@ from towline_host import lists, protocol
 from towline_host.daemon.operations import adding
 from towline_host.daemon.refusal import Refusal
 from towline_host.daemon.scope import Scope
+from towline_host.daemon.waiting import wait_at_most
 
 QUIET_SECONDS = 2.0
 DONE_FOLDER = "added"
@@ -52,7 +53,7 @@ class WatchFolder:
                 await self._watch()
             except (OSError, RuntimeError) as error:
                 self._scope.watch_problem = f"The watch folder {self.folder} cannot be watched: {error}"
-                await self._rest(_RETRY_SECONDS)
+                await wait_at_most(self._stop, _RETRY_SECONDS)
         await taking
 
     async def _watch(self) -> None:
@@ -74,10 +75,6 @@ class WatchFolder:
             if (await asyncio.to_thread(self.folder.stat)).st_ino != identity:
                 return
 
-    async def _rest(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._stop.wait(), seconds)
-
     async def _take_lists(self) -> None:
         before: dict[Path, _Stamp] = {}
         while not self._stop.is_set():
@@ -87,7 +84,7 @@ class WatchFolder:
                 if before.get(path) == stamp and not await asyncio.to_thread(is_being_written, path):
                     await self._take(path, stamp)
             before = now
-            await (self._rest(QUIET_SECONDS) if now else self._changed.wait())
+            await (wait_at_most(self._stop, QUIET_SECONDS) if now else self._changed.wait())
 
     def _lists(self) -> dict[Path, _Stamp]:
         found = {}
@@ -119,7 +116,7 @@ class WatchFolder:
         except ValueError as error:
             problems.append(str(error) if isinstance(error, InvalidInput) else "it has a value that is too long")
         except StoreError:
-            await self._rest(_RETRY_SECONDS)
+            await wait_at_most(self._stop, _RETRY_SECONDS)
             return
         try:
             await asyncio.to_thread(_put_away, path, problems)

@@ -23,8 +23,7 @@ def check_state(state: Path) -> Iterator[Finding]:
 def check_downloads(current: Settings) -> Iterator[Finding]:
     yield _writable("Downloads", current.downloads, "Or choose another: `towline config download_folder FOLDER`.")
     for name in current.folders_by_type:
-        folder = current.downloads / os.path.expanduser(name)
-        yield _writable("Type folder", folder, "Or change folders_by_type in the settings.")
+        yield _writable("Type folder", current.type_folder(name), "Or change folders_by_type in the settings.")
     if current.watched:
         yield _writable("Watch folder", current.watched, "Or choose another: `towline config watch_folder FOLDER`.")
 

@@ -2,13 +2,15 @@
 
 from towline.errors import InvalidInput
 from towline_host import text_files
-from towline_host.lists import lines, metalinks, tables
+from towline_host.lists import metalinks
 from towline_host.lists.entries import Entry, Listing
 
 __all__ = ["Entry", "Listing", "parse", "read"]
 
 
 def parse(text: str, file_name: str = "") -> Listing:
+    from towline_host.lists import lines, tables  # Their patterns would slow every `towline get URL`.
+
     if metalinks.is_one(text, file_name):
         return metalinks.parse(metalinks.encode(text), file_name)
     layout = tables.find_layout(text, file_name)
@@ -22,4 +24,6 @@ def read(path: str) -> Listing:
         return metalinks.parse(data, text_files.label(path))
     if text.startswith("PK\x03\x04"):
         raise InvalidInput(f"{text_files.label(path)} is a workbook or an archive; save the list as CSV or text")
+    if "\0" in text.rstrip("\0") and "://" not in text:
+        raise InvalidInput(f"{text_files.label(path)} is not text; save the list as CSV or text")
     return parse(text, path)

@@ -6,20 +6,22 @@ from towline.queue.model import Mode, Priority
 from towline.queue.status import Status
 from towline_host.protocol.base import Message
 
+ErrorCode = Literal[
+    "malformed",
+    "too_large",
+    "unknown_op",
+    "invalid",
+    "no_handshake",
+    "version_mismatch",
+    "not_found",
+    "declined",
+    "unavailable",
+    "internal",
+]
+
 
 class Failure(Message):
-    code: Literal[
-        "malformed",
-        "too_large",
-        "unknown_op",
-        "invalid",
-        "no_handshake",
-        "version_mismatch",
-        "not_found",
-        "declined",
-        "unavailable",
-        "internal",
-    ]
+    code: ErrorCode
     message: str
 
 

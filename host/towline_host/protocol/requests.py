@@ -20,6 +20,8 @@ class Subscribe(Request):
     items: bool = True
     overview: bool = False
     """Also send the events `packages`, `overview` and `drained`."""
+    since: Token | None = None
+    """Leave out the items that were added before the one with this id."""
 
 
 class NewLink(BrowserLink):
