@@ -20,6 +20,7 @@ from tests.origin import faults as f
 from tests.support import names, until
 from towline.links import Link
 from towline.media import stream, swarm
+from towline.media.job import MediaJob
 from towline.queue.model import Request
 
 
@@ -234,13 +235,13 @@ async def test_a_pause_ends_ffmpeg(origin, new_queue, folder, tmp_path, monkeypa
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 async def test_a_disk_that_fills_while_joining_keeps_the_fragments(origin, save, folder, monkeypatch):
-    make_scratch = stream.Stream._make_scratch
+    make_scratch = MediaJob._make_scratch
 
     def full(self):
         (scratch := make_scratch(self)).joinpath("joined").symlink_to("/dev/full")
         return scratch
 
-    monkeypatch.setattr(stream.Stream, "_make_scratch", full)
+    monkeypatch.setattr(MediaJob, "_make_scratch", full)
     item = await save(serve(origin, "ts"))
     assert (item.error_kind, item.bytes_held, leftovers(folder)) == (
         "disk_full",

@@ -142,7 +142,7 @@ def test_wishes(wish, picked):
 )
 def test_names(chosen, name):
     stem = naming.stem_for(None, "master.m3u8", "http://site.test:81/exp=1~hmac=2/hls/master.m3u8")
-    assert naming.file_name(chosen, stem, "mp4", ["mkv"]) == name
+    assert naming.Names(chosen, stem, ["mkv"]).with_extension("mp4") == name
 
 
 @given(st.sampled_from([("ts", "index1.ts"), ("fmp4", "index1.m4s")]), st.integers(1, 3000), st.integers(1, 187))

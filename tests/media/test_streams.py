@@ -150,13 +150,12 @@ async def test_many_breaks_keep_tracks_in_step_and_start_few_programs(origin, sa
 
 
 async def test_hls_does_not_load_yt_dlp(origin, folder):
-    script = (
-        "import asyncio, sys, towline; asyncio.run(towline.download(*sys.argv[1:])); print('yt_dlp' in sys.modules)"
-    )
+    script = "import asyncio, sys, towline; asyncio.run(towline.download(*sys.argv[1:])); print(*sys.modules)"
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-c", script, serve(origin, "master"), folder, stdout=subprocess.PIPE
     )
-    assert (await process.communicate())[0].strip() == b"False" and names(folder) == ["show.mp4"]
+    loaded = (await process.communicate())[0].split()
+    assert b"m3u8" in loaded and b"yt_dlp" not in loaded and names(folder) == ["show.mp4"]
 
 
 async def test_periods_follow_each_other_with_their_subtitles(origin, save, folder):

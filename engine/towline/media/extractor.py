@@ -25,7 +25,7 @@ from yt_dlp.utils import UnsupportedError, YoutubeDLError
 from towline.errors import DownloadError, ErrorKind, InvalidInput
 from towline.links import clean_headers, clean_web_url, origin_of
 from towline.media import model
-from towline.media.web import Web
+from towline.media.web import Web, patience
 from towline.sources.base import Reply
 from towline.sources.http import fields
 from towline.sources.http.decoding import decoded
@@ -78,7 +78,7 @@ class _Relay:
         web, slot = self.web, HostSlot(self.web.hosts)
         await slot.move_to(origin_of(url))
         try:
-            async with asyncio.timeout(web.timeout + web.connect_timeout):
+            async with patience(web.timeout + web.connect_timeout, url):
                 # HEAD goes as a GET whose body is left unread.
                 wire = await web.client.send(
                     url, headers, body or b"" if method == "POST" else body, web.connect_timeout
@@ -89,11 +89,9 @@ class _Relay:
                 reply: Reply = HttpReply(wire, url, slot)
                 if reply.content_type.startswith(_MEDIA_TYPES) and "mpegurl" not in reply.content_type:
                     return wire.head, await web.peek(reply, _GLANCE_BYTES)
-                async with asyncio.timeout(web.timeout):
+                async with patience(web.timeout, url):
                     reply = await decoded(reply, fields.codings(wire.head), "")
                 return wire.head, await web.read(reply, _MAX_RESPONSE_BYTES, "page")
-        except TimeoutError:
-            raise DownloadError(ErrorKind.TIMEOUT, f"{urlsplit(url).netloc} went silent.") from None
         finally:
             slot.release()
 
@@ -127,9 +125,9 @@ def _follow(relay: _Relay, request: Request, stated: dict[str, str], jar: Any) -
         cookies = (given.pop("Cookie", ""), stated.get("Cookie") or _earned_cookies(jar, url).get("Cookie"))
         # An extractor may have to pass for a certain client, so what it says itself goes first.
         headers = stated | given | clean_headers(request.headers) if origin_of(url) == first_origin else stated | given
-        headers |= {"Accept-Encoding": "gzip, br"} | (
-            {"Cookie": "; ".join(filter(None, cookies))} if any(cookies) else {}
-        )
+        headers["Accept-Encoding"] = "gzip, br"
+        if any(cookies):
+            headers["Cookie"] = "; ".join(filter(None, cookies))
         head, data = relay.exchange(method, url, headers, body)
         response = Response(io.BytesIO(data), url, head.headers, head.status)
         jar.extract_cookies(addinfourl(io.BytesIO(), response.headers, url), urllib.request.Request(url))

@@ -34,6 +34,7 @@ class Pulse:
     received: int = 0
     size: int | None = None
     framed: bool = True
+    """Its end is stated, by a length or by chunks, so that a cut shows."""
 
     def listen(self) -> None:
         self.listening_since = time.monotonic()
@@ -94,8 +95,10 @@ class Fetcher:
             pulse.size = None if end is None else end - start
             if reply.start > start:
                 raise wrong_range(source)
-            # A range that the server vouches for may begin and end anywhere.
-            judged = not (fragment.span and reply.partial and reply.content_type not in HTML_TYPES) or bool(decrypter)
+            # A true byte range may begin anywhere, so its first bytes need not look like media.
+            must_look_right = not (fragment.span and reply.partial and reply.content_type not in HTML_TYPES) or bool(
+                decrypter
+            )
             while reply.position < start:
                 if not await self._read(reply, min(BLOCK, start - reply.position), fragment.url, pulse):
                     raise cut_short(fragment)
@@ -106,7 +109,7 @@ class Fetcher:
                 last = len(data) < wanted or reply.position == end
                 data = decrypter.update(data, last=last) if decrypter else data
                 if framing is None:
-                    self._check_start(fragment, kind, reply, data, judged=judged)
+                    self._check_start(fragment, kind, reply, data, must_look_right)
                     framing = containers.Framing(data)
                 framing.feed(data)
                 ragged = (framing.cut_short and not fragment.span) or (decrypter and not decrypter.ended)
@@ -114,10 +117,10 @@ class Fetcher:
                     raise cut_short(fragment)
                 yield Piece(data, last)
 
-    def _check_start(self, fragment: Fragment, kind: Kind, reply: Reply, data: bytes, *, judged: bool) -> None:
+    def _check_start(self, fragment: Fragment, kind: Kind, reply: Reply, data: bytes, must_look_right: bool) -> None:
         if containers.is_encrypted(data):
             raise model.protected()
-        if judged and not (containers.is_subtitles(data) if kind is Kind.TEXT else containers.format_of(data)):
+        if must_look_right and not (containers.is_subtitles(data) if kind is Kind.TEXT else containers.format_of(data)):
             raise impostor(reply.address, "a fragment or its key" if fragment.key else "a fragment")
         if fragment.span and not may_join(self._versions.setdefault(fragment.url, reply.identity), reply.identity):
             raise file_changed()
@@ -137,7 +140,7 @@ class Fetcher:
 
     async def _secret(self, key: Key) -> bytes:
         task = self._keys.get(key.url)
-        if task is None or (task.done() and task.exception()):
+        if task is None or task.cancelled() or (task.done() and task.exception()):
             task = self._keys[key.url] = asyncio.create_task(self._fetch_secret(key.url))
         return await asyncio.shield(task)
 
@@ -148,7 +151,8 @@ class Fetcher:
             raise impostor(url, "the stream's key")
         return secret
 
-    async def close(self) -> None:
+    async def drop_pending_keys(self) -> None:
+        """A key's request serves many fragments, so it outlives one that is cancelled."""
         for task in self._keys.values():
             task.cancel()
         await asyncio.gather(*self._keys.values(), return_exceptions=True)

@@ -10,7 +10,7 @@ from towline.media import containers, mp4, subtitles
 from towline.media.ffmpeg import Runner, reading, writing
 from towline.media.journal import Journal
 from towline.media.languages import three_letter_code
-from towline.media.layout import Layout, Tally
+from towline.media.layout import Tally
 from towline.media.model import Kind, Rendition, printable, refusal
 from towline.media.naming import MUXERS
 from towline.media.qualities import Quality, language_of
@@ -37,8 +37,9 @@ class _Input:
 
 
 class Joiner:
-    def __init__(self, quality: Quality, layout: Layout, tally: Tally, journal: Journal, runner: Runner) -> None:
-        self._quality, self._layout, self._tally, self._journal, self._runner = quality, layout, tally, journal, runner
+    def __init__(self, quality: Quality, tally: Tally, journal: Journal, runner: Runner) -> None:
+        self._quality, self._tally, self._journal, self._runner = quality, tally, journal, runner
+        layout = self._layout = tally.layout
         self._sections = [layout.sections(track) for track in range(len(layout.tracks))]
         self._clock_at = functools.cache(self._read_clock)
 

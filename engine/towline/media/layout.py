@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 
 from towline.media.journal import Block
 from towline.media.model import Fragment, Kind, Track
@@ -52,7 +52,7 @@ class Tally:
         self.blocks: dict[int, list[Block]] = {}
         """Of each fragment that is whole."""
         self.bytes = 0
-        self._layout = layout
+        self.layout = layout
         self._done = Spans()
         self._lengths = [0] * len(layout.fragments)
         self._stated_left = 0
@@ -62,11 +62,11 @@ class Tally:
             self._expect(number, 1)
 
     def _expect(self, number: int, sign: int) -> None:
-        fragment = self._layout.fragments[number]
+        fragment = self.layout.fragments[number]
         if fragment.span and fragment.span.end:
             self._stated_left += sign * (fragment.span.end - fragment.span.start)
         else:
-            self._seconds_left[self._layout.track_of[number]] += sign * fragment.seconds
+            self._seconds_left[self.layout.track_of[number]] += sign * fragment.seconds
 
     def add(self, number: int, blocks: list[Block]) -> None:
         length = self._lengths[number] = sum(block.length for block in blocks)
@@ -74,8 +74,8 @@ class Tally:
         self.bytes += length
         self._done.add(number, number + 1)
         self._expect(number, -1)
-        self._bytes[self._layout.track_of[number]] += length
-        self._seconds[self._layout.track_of[number]] += self._layout.fragments[number].seconds
+        self._bytes[self.layout.track_of[number]] += length
+        self._seconds[self.layout.track_of[number]] += self.layout.fragments[number].seconds
 
     @property
     def missing(self) -> Iterator[int]:
@@ -89,19 +89,19 @@ class Tally:
     def bytes_left(self) -> int:
         """An estimate, which is 0 where there is nothing to go by."""
         left = float(self._stated_left)
-        for number, track in enumerate(self._layout.tracks):
+        for number, track in enumerate(self.layout.tracks):
             seconds = self._seconds[number]
             left += self._seconds_left[number] * (
                 self._bytes[number] / seconds if seconds else track.rendition.bitrate / 8
             )
         return max(0, round(left)) if self.count_left else 0
 
-    def segments(self, active: Collection[tuple[int, int]] = ()) -> list[Segment]:
-        """As if the fragments lay end to end. `active` has the number and the bytes so far of those on their way."""
+    def segments(self, active: Mapping[int, int]) -> list[Segment]:
+        """As if the fragments lay end to end. `active` has the bytes so far of those on their way."""
         share = self.bytes_left // max(1, self.count_left)
         runs = [(start, end, None) for start, end in self._done]
         segments, position, reached = [], 0, 0
-        coming = [(number, number + 1, received) for number, received in dict(active).items()]
+        coming = [(number, number + 1, received) for number, received in active.items()]
         for start, end, received in sorted([*runs, *coming], key=lambda run: run[0]):
             position, reached = position + share * (start - reached), end
             length = sum(self._lengths[start:end]) if received is None else share
@@ -112,4 +112,4 @@ class Tally:
 
     @property
     def held(self) -> list[Span]:
-        return list(Spans((segment.start, segment.end) for segment in self.segments()))
+        return list(Spans((segment.start, segment.end) for segment in self.segments({})))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from towline.links import host_of, name_in
@@ -48,16 +49,23 @@ def stem_for(title: str | None, manifest_name: str, url: str) -> str:
     return next((stem for stem in stems if not _SAYS_NOTHING.fullmatch(stem)), host_of(url).partition(":")[0])
 
 
-def file_name(chosen: str | None, stem: str, natural: str, allowed: Sequence[str] = ()) -> str:
-    """A chosen extension stays if it is `allowed`, that is, if the file can truly be made one."""
-    if chosen:
-        stem, suffix = os.path.splitext(chosen)
-        if suffix[1:].lower() in (natural, *allowed):
-            return safe_name(chosen)
-        stem = stem if suffix[1:].lower() in _REPLACED else chosen
-    elif stem.lower().endswith(f".{natural}"):
-        return safe_name(stem)
-    return safe_name(f"{safe_name(stem)}.{natural}")
+class Names(NamedTuple):
+    chosen: str | None
+    """By the user."""
+    stem: str
+    allowed: Sequence[str] = ()
+    """The other extensions that a chosen name may keep, since the file can truly be made one."""
+
+    def with_extension(self, natural: str) -> str:
+        stem = self.stem
+        if self.chosen:
+            stem, suffix = os.path.splitext(self.chosen)
+            if suffix[1:].lower() in (natural, *self.allowed):
+                return safe_name(self.chosen)
+            stem = stem if suffix[1:].lower() in _REPLACED else self.chosen
+        elif stem.lower().endswith(f".{natural}"):
+            return safe_name(stem)
+        return safe_name(f"{safe_name(stem)}.{natural}")
 
 
 def containers_for(quality: Quality) -> list[str]:

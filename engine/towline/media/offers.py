@@ -61,9 +61,8 @@ async def _offer_on_page(web: Web) -> Offer:
     web.has_manifest = True
     if not page.manifest:
         return Offer(page.qualities, page.title)
-    async with web.open(page.manifest) as reply:
-        data = await web.read(reply, MAX_MANIFEST_BYTES, "manifest")
-    offer, beside = await asyncio.to_thread(_read_manifest, data, reply.address), page.qualities[0].subtitles
+    data, url = await _fetch(web, page.manifest)
+    offer, beside = await asyncio.to_thread(_read_manifest, data, url), page.qualities[0].subtitles
     offered = [with_subtitles(quality.media, quality.subtitles or beside) for quality in offer.qualities]
     return replace(offer, qualities=offered, title=page.title)
 
@@ -79,11 +78,16 @@ def _read_manifest(data: bytes, url: str) -> Offer:
 async def load_track(web: Web, offer: Offer, rendition: Rendition) -> Track:
     if not isinstance(rendition.contents, str):
         return Track(rendition, await asyncio.to_thread(rendition.contents))
-    async with web.open(rendition.contents) as reply:
-        data = await web.read(reply, MAX_MANIFEST_BYTES, "playlist")
+    data, url = await _fetch(web, rendition.contents)
     if not hls.is_playlist(data):
-        raise impostor(reply.address, "a playlist")
-    return Track(rendition, await asyncio.to_thread(hls.read_sections, data, reply.address, offer.variables))
+        raise impostor(url, "a playlist")
+    return Track(rendition, await asyncio.to_thread(hls.read_sections, data, url, offer.variables))
+
+
+async def _fetch(web: Web, url: str) -> tuple[bytes, str]:
+    """A manifest, and the address that those in it are relative to."""
+    async with web.open(url) as reply:
+        return await web.read(reply, MAX_MANIFEST_BYTES, "manifest"), reply.address
 
 
 async def all_of(steps: Iterable[Awaitable[_T]]) -> list[_T]:

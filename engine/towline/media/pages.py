@@ -115,7 +115,8 @@ def _qualities(best_first: list[_Info], info: _Info) -> list[Quality]:
 
 
 def _rendition(facts: _Info, seconds: float) -> Rendition:
-    url, extension = model.address("", facts["url"]), re.sub(r"\W", "", facts.get("ext") or "")[:5].lower()
+    url, stated = model.address("", facts["url"]), facts.get("ext") or ""
+    extension = "" if stated == "unknown_video" else re.sub(r"\W", "", stated)[:5].lower()
     contents: Any = partial(_whole_file, url, seconds)
     if fragmented := facts["protocol"] not in ("http", "https"):
         contents = partial(_listed, facts) if facts.get("fragments") else url
@@ -126,7 +127,7 @@ def _rendition(facts: _Info, seconds: float) -> Rendition:
         int(facts.get("height") or 0) or None,
         int(1000 * (facts.get("tbr") or 0)),
         facts.get("language"),
-        extension="mp4" if extension in ("", "unkno") else extension,
+        extension=extension or "mp4",
         file=None if fragmented else url,
     )
 
@@ -141,12 +142,11 @@ def _listed(facts: _Info) -> list[Section]:
         raise model.live()
     if len(entries) > model.MAX_FRAGMENTS:
         raise model.too_long()
-    links = (model.address(base, entry.get("url") or entry["path"]) for entry in entries)
-    return [
-        Section(
-            [Fragment(link, model.duration(entry.get("duration"))) for link, entry in zip(links, entries, strict=True)]
-        )
+    fragments = [
+        Fragment(model.address(base, entry.get("url") or entry["path"]), model.duration(entry.get("duration")))
+        for entry in entries
     ]
+    return [Section(fragments)]
 
 
 def _subtitles(by_language: dict[str, list[_Info]], seconds: float) -> Iterator[Rendition]:

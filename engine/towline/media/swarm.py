@@ -11,8 +11,8 @@ from towline.errors import DownloadError, ErrorKind
 from towline.links import host_of, origin_of
 from towline.media.fetching import Fetcher, Pulse
 from towline.media.journal import Block, Journal
-from towline.media.layout import Layout, Tally
-from towline.media.web import Web
+from towline.media.layout import Tally
+from towline.media.web import Web, silent
 from towline.transfer.hosts import Seat
 from towline.transfer.job import Job
 from towline.transfer.pace import Meter, median
@@ -30,7 +30,7 @@ _LAG_FACTOR = 4
 _RECENT = 32
 # After so many failures in a row, one request at a time finds out whether the host is back.
 _FAILURES_IN_DOUBT = 4
-_NOT_ITS_FAULT = (
+_NO_USE_REPEATING = (
     *(ErrorKind.UNSUPPORTED, ErrorKind.DISK_FULL, ErrorKind.PERMISSION_DENIED, ErrorKind.FILE_LOCKED),
     *(ErrorKind.DESTINATION_UNAVAILABLE, ErrorKind.RESUME_UNDERFLOW, ErrorKind.BAD_CREDENTIALS),
 )
@@ -60,19 +60,20 @@ class _Lane:
 
 
 class Swarm:
-    def __init__(
-        self, web: Web, job: Job, limit: RateLimit, layout: Layout, tally: Tally, journal: Journal, disk: DiskThread
-    ) -> None:
+    def __init__(self, web: Web, job: Job, limit: RateLimit, tally: Tally, journal: Journal, disk: DiskThread) -> None:
         self.meter = Meter()
         self.fetcher = Fetcher(web, self._ration, self._pay)
-        self._web, self._job, self._limit, self._layout = web, job, limit, layout
+        self._web, self._job, self._limit, self._layout = web, job, limit, tally.layout
         self._tally, self._journal, self._disk = tally, journal, disk
         self._lanes: dict[str, _Lane] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._resting: list[tuple[float, int]] = []
+        """A heap of the fragments that failed, by when they are due again."""
         self._failures: Counter[int] = Counter()
         self._hedges: Counter[int] = Counter()
+        """How often each fragment was asked for again beside a lagging request."""
         self._refused: set[int] = set()
+        """Fragments that were turned away once as a connection too many, which does not count as a failure."""
         self._unframed_lengths: dict[int, int] = {}
         self._received = 0
         self._given_up: dict[int, DownloadError] = {}
@@ -80,10 +81,10 @@ class Swarm:
         self._changed = asyncio.Event()
 
     @property
-    def active(self) -> list[tuple[int, int]]:
-        """Each fragment on its way, with its bytes so far."""
+    def active(self) -> dict[int, int]:
+        """The bytes so far of each fragment on its way. Of two requests for one, the further counts."""
         requests = (request for lane in self._lanes.values() for request in lane.requests)
-        return sorted(dict(sorted((request.number, request.pulse.received) for request in requests)).items())
+        return dict(sorted((request.number, request.pulse.received) for request in requests))
 
     async def run(self) -> None:
         """A fragment that cannot be had fails the attempt, but only when the others are in."""
@@ -114,6 +115,7 @@ class Swarm:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self.fetcher.drop_pending_keys()
 
     def _lane_of(self, number: int) -> _Lane:
         origin = origin_of(self._layout.fragments[number].url)
@@ -140,20 +142,19 @@ class Swarm:
 
     def _watch(self, lane: _Lane, request: _Request, usual_gap: float, usual_rate: float, now: float) -> None:
         pulse, number = request.pulse, request.number
-        if pulse.silence(now) > (
-            self._web.client.options.stall_timeout if pulse.answered else self._job.answer_timeout
-        ):
+        timeout = self._web.client.options.stall_timeout if pulse.answered else self._job.answer_timeout
+        if pulse.silence(now) > timeout:
             self._drop(lane, request)
-            silent = DownloadError(ErrorKind.TIMEOUT, f"{host_of(self._layout.fragments[number].url)} went silent.")
-            self._failed(lane, number, silent)
+            self._failed(lane, number, silent(self._layout.fragments[number].url))
             return
         if request.lagging or not lane.recent or pulse.asked_at is None:
             return
         patience = max(_MIN_PATIENCE, _LAG_FACTOR * usual_gap) * 2 ** min(self._hedges[number], 10)
-        age, left = now - pulse.asked_at, (pulse.size or 0) - pulse.received
-        # Until the end the line is busy anyway, and under a speed limit everything crawls.
-        crawls = age > patience and not lane.due and not self._limit.slice and pulse.size
-        crawls = crawls and left * age * usual_rate > _LAG_FACTOR * (pulse.size or 0) * pulse.received
+        age, crawls = now - pulse.asked_at, False
+        # Slowness counts only at the end: until then the line is busy anyway. Under a speed limit everything crawls.
+        if age > patience and pulse.size and not lane.due and not self._limit.slice:
+            seconds_left = (pulse.size - pulse.received) * age / max(pulse.received, 1)
+            crawls = seconds_left * usual_rate > _LAG_FACTOR * pulse.size
         if crawls or pulse.silence(now) > patience:
             request.lagging = True
             self._hedges[number] += 1
@@ -276,15 +277,15 @@ class Swarm:
             lane.quiet_until = now + wait
         spent = self._failures[number] >= _TRIES and not any(each.number == number for each in lane.requests)
         hopeless = wait > _LONGEST_PAUSE or (lane.failures_in_a_row > 2 * _TRIES and self._failures[number] > 1)
-        if error.kind in _NOT_ITS_FAULT or (hopeless and not lane.requests):
+        if error.kind in _NO_USE_REPEATING or (hopeless and not lane.requests):
             self._fatal = self._fatal or error
         elif spent:
-            self._given_up[number] = self._naming(number, error)
+            self._given_up[number] = self._missing(number, error)
         else:
             pause = max(min(wait, _LONGEST_PAUSE), _FIRST_PAUSE * (2 ** self._failures[number] - 1))
             heapq.heappush(self._resting, (now + pause, number))
 
-    def _naming(self, number: int, error: DownloadError) -> DownloadError:
+    def _missing(self, number: int, error: DownloadError) -> DownloadError:
         numbers = self._layout.numbers[self._layout.track_of[number]]
         what = {"text": "subtitles"}.get(kind := self._layout.kind_of(number), kind)
         message = f"Fragment {numbers.index(number) + 1} of {len(numbers)} of the {what} is missing: {error}"

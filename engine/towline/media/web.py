@@ -53,6 +53,7 @@ class Web:
         self.latency = 0.0
         self.has_manifest = False
         self.entry = Part(self, link)
+        """Stands for them all when the queue asks whether the host was reached."""
 
     def part(self, url: str) -> Part:
         own = Link.parse(url)
@@ -70,25 +71,30 @@ class Web:
             seat.leave()
 
     async def peek(self, reply: Reply, size: int) -> bytes:
-        async with self._patience(reply):
+        async with patience(self.timeout, reply.address):
             return await reply.peek(size)
 
     async def read(self, reply: Reply, most: int, what: str) -> bytes:
         data, block = bytearray(), memoryview(bytearray(_BLOCK))
         while len(data) <= most:
-            async with self._patience(reply):
+            async with patience(self.timeout, reply.address):
                 if not (count := await reply.readinto(block)):
                     return bytes(data)
             data += block[:count]
         raise refusal(f"The {what} from {host_of(reply.address)} is larger than {format_size(most)}.")
 
-    @contextlib.asynccontextmanager
-    async def _patience(self, reply: Reply) -> AsyncIterator[None]:
-        try:
-            async with asyncio.timeout(self.timeout):
-                yield
-        except TimeoutError:
-            raise DownloadError(ErrorKind.TIMEOUT, f"{host_of(reply.address)} went silent.") from None
+
+@contextlib.asynccontextmanager
+async def patience(seconds: float, url: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise silent(url) from None
+
+
+def silent(url: str) -> DownloadError:
+    return DownloadError(ErrorKind.TIMEOUT, f"{host_of(url)} went silent.")
 
 
 def impostor(url: str, what: str) -> DownloadError:
