@@ -1,10 +1,13 @@
 """A link that stands for other links: a folder, a Metalink, a torrent, a page."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from towline.checksums import Checksum
 from towline.links import Link
+
+_SLASH = re.compile(r"[/\\]")
 
 
 class Member(NamedTuple):
@@ -14,6 +17,14 @@ class Member(NamedTuple):
     checksum: Checksum | None = None
     resolution: Any = None
     """What a provider needs to find this member again."""
+
+    @property
+    def folder(self) -> str | None:
+        return "/".join(_SLASH.split(self.path)[:-1]) or None
+
+    @property
+    def name(self) -> str | None:
+        return _SLASH.split(self.path)[-1] or None
 
 
 class ManyFiles(Exception):

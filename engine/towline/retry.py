@@ -1,5 +1,6 @@
 """The retry policy as a table, and the one pure function that applies it."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -20,6 +21,7 @@ UNREACHED_PATIENCE = 3
 UNREACHED_CONNECT_TIMEOUT = 6
 DESTINATION_RECHECK = 2
 QUOTA_RECHECK = 3600
+_LONGEST_SPAN_SHOWN = 120
 
 
 class Action(Enum):
@@ -189,7 +191,7 @@ def _hand_over(kind: Kind, history: History, situation: Situation) -> _Step:
         Action.RETRY,
         delay,
         history,
-        f"Trying another provider in {format_duration(delay)}." if delay else _SWITCHING,
+        f"Trying another provider {_when(delay, situation)}." if delay else _SWITCHING,
     )
 
 
@@ -206,6 +208,13 @@ def _credit_progress(history: History, bytes_held: int) -> History:
         return history
     counts = {kind: count for kind, count in history.counts.items() if kind in _OUTLAST_PROGRESS}
     return History(counts, best_bytes=bytes_held, one_stream=history.one_stream)
+
+
+def _when(delay: float, situation: Situation) -> str:
+    """The sentence is shown for as long as the wait lasts, so a long span in it would soon be wrong."""
+    if delay <= _LONGEST_SPAN_SHOWN:
+        return f"in {format_duration(delay)}"
+    return time.strftime("at %H:%M", time.localtime(situation.now + delay))
 
 
 def _backoff(rule: Rule, attempt: int, chance: float) -> float:
@@ -261,7 +270,7 @@ def _when_online(error: DownloadError, rule: Rule, history: History, situation: 
         history = replace(history, one_stream=True)
     delay = max(_backoff(rule, count, situation.chance), asked)
     verb = "Starting over" if Also.START_OVER in rule.also else "Trying again"
-    return Action.RETRY, delay, history, f"{verb} in {format_duration(delay)} (retry {count} of {allowed})."
+    return Action.RETRY, delay, history, f"{verb} {_when(delay, situation)} (retry {count} of {allowed})."
 
 
 def _when_exhausted(kind: Kind, rule: Rule, history: History, situation: Situation, count: int) -> _Step:

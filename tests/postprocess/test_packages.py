@@ -23,7 +23,7 @@ from towline.postprocess import extraction, staging, tools
 from towline.postprocess.state import Unpacking
 from towline.providers.state import Resolution
 from towline.queue import discarding, intake
-from towline.queue.finishing import checks
+from towline.queue.finishing import checks, unpacker
 from towline.queue.model import Mode, Request
 from towline.queue.status import Status
 from towline.queue.store import Store
@@ -56,7 +56,7 @@ def asked(origin):
 async def test_a_manifest_goes_first_and_the_transfers_verify(new_queue, add, folder, monkeypatch):
     queue, data = await new_queue(parallel_downloads=1), {"a.bin": FILES["a.txt"], "B.bin": bytes(400_000)}
     gate = Gate()
-    monkeypatch.setattr(checks, "_checksum_of", None)
+    monkeypatch.setattr(checks, "read_checksum", None)
     volumes = {"first": b"1", **data, "a.sfv": sfv(data).lower()}
     first, a, b, manifest = await add(queue, volumes, {"B.bin": [once_corrupt(data["B.bin"])], "first": [gate]})
     await until(lambda: manifest.status == "completed")
@@ -95,6 +95,82 @@ async def test_a_pasted_checksum_reopens_a_file_unless_its_link_is_gone(new_queu
         assert item.status == "failed" and "add it again" in item.error and names(folder) == ["a.corrupt"]
     else:
         assert item.verified == "md5, as given" and tree(folder) == {"a": good}
+
+
+@pytest.mark.parametrize("case", ["failed", "link erased", "wrong again", "another run"])
+async def test_a_corrected_checksum_is_tried_on_the_kept_copy(new_queue, origin, folder, asked, case):
+    queue, good = await new_queue(), FILES["a.txt"]
+    right, wrong = (Checksum.parse(hashlib.md5(data).hexdigest()) for data in (good, b"typo"))
+    link = Link.parse(origin.serve("a", good).url + "?token=1")
+    [item] = await queue.add([Request(link, checksum=None if case == "link erased" else wrong)], folder)
+    if case == "link erased":
+        await queue.drained()
+        queue.set_checksum(item, wrong)
+    await queue.drained()
+    assert item.status == "failed" and tree(folder) == {"a.corrupt": good}
+    [before] = asked()
+    if case == "another run":
+        queue = await new_queue(somebody_waiting=True)
+        [item] = await queue.add([Request(link, checksum=right)], folder)
+    else:
+        queue.set_checksum(item, Checksum.parse("0" * 32) if case == "wrong again" else right)
+    await queue.drained()
+    if case == "wrong again":
+        assert item.status == "failed" and asked()[0] > before and "a" not in names(folder)
+    else:
+        assert (item.status, item.verified, item.error) == ("completed", "md5, as given", None)
+        assert tree(folder) == {"a": good} and asked() == [before]
+
+
+@pytest.mark.parametrize("broken", ["check", "unpacking"])
+async def test_a_step_that_breaks_off_is_not_started_again_without_end(new_queue, add, monkeypatch, broken):
+    monkeypatch.setattr(checks, "read_checksum", None)
+    monkeypatch.setattr(unpacker, "decide", None)
+    monkeypatch.setattr(unpacker, "gather", None)
+    queue = await new_queue()
+    [item] = await add(queue, zipped(), extract=broken == "unpacking")
+    if broken == "check":
+        await queue.drained()
+        queue.set_checksum(item, Checksum.parse("0" * 32))
+    await asyncio.wait_for(queue.drained(), 20)
+    assert "unexpected TypeError" in item.error and not item.verified
+
+
+async def test_one_child_unpacks_many_archives_and_then_ends(new_queue, add, folder, monkeypatch):
+    children, start = [], extraction._start
+
+    async def counted():
+        children.append(await start())
+        return children[-1]
+
+    monkeypatch.setattr(extraction, "_start", counted)
+    queue = await new_queue(parallel_extractions=1)
+    archives = {f"{n}.zip": zipped({n: b"1"})["a.zip"] for n in "abc"}
+    items = await add(queue, archives, package="p")
+    await queue.drained()
+    await add(queue, {"d": b""}, package="p", extract=True)
+    await queue.drained()
+    assert all(item.unpacking.state == "done" for item in items) and {*"abc"} <= {*names(folder)}
+    [child] = children
+    await until(lambda: child.returncode is not None)
+
+
+async def test_a_gap_shows_once_the_last_unnamed_link_is_ruled_out(new_queue, add):
+    queue = await new_queue()
+    first, _, unnamed = await add(queue, {"a.7z.001": b"1", "a.7z.003": b"3", "get": b""}, paused=True)
+    assert first.warning is None
+    queue.resume(unnamed)
+    await queue.drained()
+    assert "a.7z.002 is missing" in first.warning
+
+
+async def test_a_package_of_one_follows_its_files_name(new_queue, add):
+    queue, named = await new_queue(), faults.headers({"Content-Disposition": "attachment; filename=x.mp4"})
+    await add(queue, {"watch": b"1"}, {"watch": [named]})
+    await add(queue, {"other": b"1"}, {"other": [named]}, package="mine")
+    await queue.drained()
+    assert [package.name for package in queue.catalog.package_order()] == [queue.catalog.items[1].name, "mine"]
+    assert queue.catalog.items[1].name.endswith(".mp4")
 
 
 async def test_a_set_with_a_corrupt_volume_never_looks_finished_early(new_queue, add, folder, asked):

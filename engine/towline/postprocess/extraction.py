@@ -1,4 +1,4 @@
-"""Runs the child process that unpacks one archive set into a staging folder."""
+"""Runs the child processes that unpack archive sets into staging folders."""
 
 import asyncio
 import contextlib
@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+from asyncio.subprocess import Process
 from collections.abc import Callable
 
 from towline.errors import DownloadError, ErrorKind
@@ -21,19 +22,52 @@ else:
     _FLAGS = 0
 
 
-async def extract(order: Order, on_progress: Callable[[float], None]) -> int:
-    """Return how many members were left out. The files are flushed, and whatever happens, the child is gone."""
+class Extractors:
+    """A child that has succeeded takes the next set too, since starting one costs more than a small archive does."""
+
+    def __init__(self) -> None:
+        self._idle: list[Process] = []
+        self._ending: set[asyncio.Task[None]] = set()
+
+    async def extract(self, order: Order, on_progress: Callable[[float], None]) -> int:
+        """Return how many members were left out. The files are flushed. After a failure, the child is gone."""
+        self._idle = [child for child in self._idle if child.returncode is None]
+        child = self._idle.pop() if self._idle else await _start()
+        try:
+            left_out = await _follow(child, order, on_progress)
+        except BaseException:
+            await _end(child)
+            raise
+        self._idle.append(child)
+        return left_out
+
+    def dismiss(self) -> None:
+        """End the children that have nothing to do."""
+        while self._idle:
+            task = asyncio.create_task(_end(self._idle.pop()))
+            self._ending.add(task)
+            task.add_done_callback(self._ending.discard)
+
+    async def close(self) -> None:
+        self.dismiss()
+        await asyncio.gather(*self._ending)
+
+
+async def _start() -> Process:
     # -P keeps the current folder, which may hold downloads, off the module path.
     command = [sys.executable, "-P", "-m", "towline.postprocess.extractor"]
     try:
-        child = await asyncio.create_subprocess_exec(
+        return await asyncio.create_subprocess_exec(
             *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, creationflags=_FLAGS
         )
     except OSError as error:
         raise DownloadError(ErrorKind.EXTRACTOR_CRASH, f"Cannot start unpacking: {error.strerror}.") from None
+
+
+async def _follow(child: Process, order: Order, on_progress: Callable[[float], None]) -> int:
     assert child.stdin and child.stdout
+    child.stdin.write(json.dumps(order).encode() + b"\n")
     try:
-        child.stdin.write(json.dumps(order).encode() + b"\n")
         while line := await asyncio.wait_for(child.stdout.readline(), SILENCE_SECONDS):
             report = json.loads(line)
             if "progress" in report:
@@ -42,15 +76,13 @@ async def extract(order: Order, on_progress: Callable[[float], None]) -> int:
                 raise DownloadError(ErrorKind(report["kind"]), report["message"])
             else:
                 return int(report["left_out"])
-        raise DownloadError(ErrorKind.EXTRACTOR_CRASH, "Unpacking stopped unexpectedly.")
     except TimeoutError:
         silence = format_duration(SILENCE_SECONDS)
         raise DownloadError(ErrorKind.EXTRACTOR_CRASH, f"Unpacking made no progress for {silence}.") from None
-    finally:
-        await _end(child)
+    raise DownloadError(ErrorKind.EXTRACTOR_CRASH, "Unpacking stopped unexpectedly.")
 
 
-async def _end(child: asyncio.subprocess.Process) -> None:
+async def _end(child: Process) -> None:
     assert child.stdin
     child.stdin.close()
     try:

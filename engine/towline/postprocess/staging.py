@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from towline.postprocess.extractor.order import FILES
+from towline.postprocess.extractor.order import ABANDONED, FILES
 from towline.system import files
 from towline.transfer.destination import checkpoint_path
 from towline.transfer.names import MAX_NAME_BYTES, numbered, safe_name
@@ -24,7 +24,12 @@ def _prefix(key: str) -> str:
 
 
 def clear(staging: str) -> None:
-    """With whatever earlier attempts at the same set have left."""
+    for path in (staging, staging + ABANDONED):
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def clear_earlier(staging: str) -> None:
+    """Whatever earlier attempts at the same set have left."""
     folder, name = os.path.split(staging)
     prefix = name[: name.rindex("-") + 1]
     with contextlib.suppress(OSError):

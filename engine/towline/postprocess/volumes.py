@@ -2,10 +2,8 @@
 
 import contextlib
 import os
-from pathlib import Path
 
 from towline.errors import DownloadError, ErrorKind
-from towline.options import Cleanup
 from towline.postprocess.kinds import LAST, Volume, describe_gaps, volume_of
 
 
@@ -14,17 +12,27 @@ def gather(known: dict[Volume, str]) -> tuple[list[str], list[str], int]:
     sample = next(iter(known))
     paths = {volume.number: path for volume, path in known.items()}
     # Where one of ours had to take a number, the plain names are another download's.
-    if sample.series.has_volumes and all(volume_of(os.path.basename(path)) == own for own, path in known.items()):
-        with os.scandir(os.path.dirname(known[sample])) as entries:
-            for entry in entries:
-                if (volume := volume_of(entry.name)) and volume.key == sample.key and entry.is_file():
-                    paths.setdefault(volume.number, entry.path)
+    if all(volume_of(os.path.basename(path)) == own for own, path in known.items()) and _may_have_more(known):
+        folder, stem = os.path.dirname(known[sample]), sample.key.stem
+        for name in os.listdir(folder):
+            volume = volume_of(name) if name.casefold().startswith(stem) else None
+            if volume and volume.key == sample.key and os.path.isfile(path := os.path.join(folder, name)):
+                paths.setdefault(volume.number, path)
     if gaps := sample.series.gaps(paths):
         raise DownloadError(ErrorKind.VOLUME_MISSING, f"{describe_gaps(sample, gaps)}.")
     numbers = sorted(paths)
     digits = min(volume.digits for volume in known)
     names = [sample.series.name(number, digits) for number in numbers]
     return [paths[number] for number in numbers], names, numbers.index(LAST) if LAST in paths else 0
+
+
+def _may_have_more(known: dict[Volume, str]) -> bool:
+    """Spares each of thousands of plain archives a search of their folder."""
+    (volume, path), *others = known.items()
+    second = {"zip": ".z01", "rar": ".r00"}.get(volume.series.scheme)
+    if second and not others and not volume.doubtful:
+        return any(os.path.exists(os.path.splitext(path)[0] + ending) for ending in (second, second.upper()))
+    return volume.series.has_volumes
 
 
 def only_named_rar(paths: list[str]) -> bool:
@@ -35,16 +43,3 @@ def only_named_rar(paths: list[str]) -> bool:
                 continue
         return False
     return len(paths) > 1
-
-
-def dispose(paths: list[Path], cleanup: Cleanup) -> str | None:
-    """Return what went wrong."""
-    from send2trash import send2trash
-
-    try:
-        for path in filter(os.path.lexists, paths):
-            (send2trash if cleanup == "trash" else os.unlink)(path)
-    except OSError as error:
-        action = "moved to the trash" if cleanup == "trash" else "deleted"
-        return f"The archive cannot be {action}: {error.strerror or error}."
-    return None

@@ -2,18 +2,21 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from towline import pipeline, retry
-from towline.errors import DownloadError, ErrorKind
+from towline.errors import DownloadError, ErrorKind, disk_error
 from towline.links import MAGNET
 from towline.listing import ManyFiles
 from towline.providers.roster import out_of_use
 from towline.providers.state import NotYet, Resolution
+from towline.queue import copies
 from towline.queue.catalog import Catalog
 from towline.queue.clock import Clock
 from towline.queue.connectivity import Connectivity
@@ -24,6 +27,7 @@ from towline.queue.store import StoreError
 from towline.retry import Action, Also, Decision, History, Situation
 from towline.sources.base import Reply
 from towline.transfer import destination
+from towline.transfer.checkpoint import Finished
 from towline.transfer.fleet import IRREPLACEABLE_PATIENCE
 from towline.transfer.job import Download, Job
 from towline.transfer.names import safe_name
@@ -40,6 +44,9 @@ _STATUS_AFTER = {
 }
 # What a server might do to a Range header that it cannot cope with.
 _CHOKING = (ErrorKind.SERVER_ERROR, ErrorKind.NETWORK_RESET, ErrorKind.UNKNOWN)
+
+# A long list has few folders, and a Path is slow to make and to hash.
+_folder_path = functools.lru_cache(Path)
 
 log = logging.getLogger(__name__)
 OnAnswer = Callable[[Reply], Awaitable[None]]
@@ -90,7 +97,11 @@ class Attempt:
             self._connect_timeout = min(self._connect_timeout, retry.UNREACHED_CONNECT_TIMEOUT)
         self._provided: ProviderSource | None = None
         self.transfer = self._prepare()
-        self._work = asyncio.create_task(pipeline.attempt(self.transfer, item.drive))
+        self._kept_copy = self._copy_to_check()
+        self._checking_copy = self._copy_is_right = False
+        # The transfer knows the checksum from its start.
+        item.unchecked = item.unchecked and bool(self._kept_copy)
+        self._work = asyncio.create_task(self._run())
         self.task = asyncio.create_task(self._settle())
 
     @property
@@ -109,6 +120,47 @@ class Attempt:
         self._provided.polls_only = self.polls_only
         return transfer
 
+    def _copy_to_check(self) -> Path | None:
+        """A copy that failed another checksum. The checksum may have been what was wrong."""
+        item = self.item
+        if not item.checksum or item.handoff:
+            return None
+        if item.corrupt_copy:
+            return Path(item.corrupt_copy) if item.unchecked else None
+        # `towline get` has no record of its last run.
+        first_try = self._context.somebody_waiting and not item.checksum_source and not self._reached_before
+        return Path(item.folder, copies.marked(item.name)) if first_try else None
+
+    async def _run(self) -> None:
+        if self._kept_copy:
+            await self._check_copy(self._kept_copy)
+        if not self._copy_is_right:
+            await pipeline.attempt(self.transfer, self.item.drive)
+
+    async def _check_copy(self, copy: Path) -> None:
+        item, expected = self.item, self.transfer.job.checksum
+        if expected and await asyncio.to_thread(os.path.isfile, copy):
+            self._checking_copy = True
+            self._report()
+            with contextlib.suppress(OSError):
+                self._copy_is_right = await copies.read_checksum(copy, expected.algorithm) == expected
+            self._checking_copy = self._copy_is_right
+            self._report()
+        item.unchecked = item.checksum != expected
+
+    async def _restore_copy(self, copy: Path) -> Finished:
+        """It gets its name beside the marked one, which goes once that is on record."""
+        from towline.queue.placing import place_file
+
+        item, checksum = self.item, self.transfer.job.checksum
+        assert checksum
+        await discard_leftovers(item)
+        # From here on it is like any file that a transfer has just finished.
+        item.corrupt_copy, item.working_name, self.transfer.name = str(copy), item.name, item.name
+        path = await asyncio.to_thread(place_file, copy, Path(item.folder), item.name)
+        stat = await asyncio.to_thread(path.stat)
+        return Finished(path.name, stat.st_size, stat.st_mtime_ns, f"{checksum.algorithm}, as given")
+
     def _resolved(self) -> None:
         self._copy_resolution()
         self.transfer.job.connections = min(self.transfer.job.connections, self.connections)
@@ -119,7 +171,7 @@ class Attempt:
             item, state = self.item, self._provided.resolver.state
             item.resolution = None if state == Resolution() else state
             if not (item.chosen_name or item.held or self.transfer.name) and state.name:
-                item.name = safe_name(state.name)
+                self._catalog.rename(item, safe_name(state.name))
             item.bytes_total = item.bytes_total or state.size
 
     @property
@@ -136,7 +188,7 @@ class Attempt:
         patience = options.stall_timeout * (1 if item.held else 2.5) * 2 ** min(counts.get(ErrorKind.TIMEOUT, 0), 10)
         return Job(
             item.key,
-            Path(item.folder),
+            _folder_path(item.folder),
             item.chosen_name,
             item.working_name,
             item.checksum,
@@ -162,6 +214,10 @@ class Attempt:
     def resumable(self) -> bool:
         return self.transfer.replaceable and not self.transfer.job.one_stream
 
+    @property
+    def verifying(self) -> bool:
+        return self._checking_copy or self.transfer.verifying
+
     def stop(self) -> None:
         """The bytes are saved before `task` ends."""
         if not self.stopping:
@@ -169,11 +225,11 @@ class Attempt:
             self._work.cancel()
 
     def _report(self) -> None:
-        item, transfer = self.item, self.transfer
+        item = self.item
         self._copy_progress()
         if item.status in RUNNING and not self.stopping:
             item.error = item.error_kind = None
-            self._catalog.set_status(item, Status.VERIFYING if transfer.verifying else Status.DOWNLOADING)
+            self._catalog.set_status(item, Status.VERIFYING if self.verifying else Status.DOWNLOADING)
         self._on_change()
 
     def _copy_progress(self) -> None:
@@ -182,26 +238,34 @@ class Attempt:
         if self._provided and (transfer.answered or transfer.finished):
             item.activity = None
             item.warning = None if (item.warning or "").startswith(DEAD_LINK) else item.warning
-        item.name = transfer.name or item.name
+        self._catalog.rename(item, transfer.name or item.name)
         item.working_name = transfer.working_name or item.working_name
         if not self.stopping:  # Or else the user may have given it a new one.
-            item.link = transfer.source.link
+            item.link = getattr(transfer, "link", transfer.source.link)
         if transfer.held is not None:
             item.held = transfer.held
         if transfer.answered:
             item.bytes_total, item.start_over, item.refresh_link = transfer.size, False, False
 
     async def _settle(self) -> None:
-        await asyncio.wait([self._work])
-        error = None if self._work.cancelled() else self._work.exception()
-        item = self.item
+        item, error = self.item, None
+        try:
+            await self._work
+        except (Exception, asyncio.CancelledError) as ending:
+            error = ending
         self._copy_progress()
+        finished = self.transfer.finished
+        if self._kept_copy and self._copy_is_right and item.status is not Status.REMOVED:
+            try:
+                finished = await self._restore_copy(self._kept_copy)
+            except OSError as problem:
+                item.unchecked, error = True, disk_error(problem, item.folder)
         if self.transfer.set_aside:
             await self._replace_corrupt_copy(str(self.transfer.set_aside))
         if isinstance(error, DownloadError) and error.kind in retry.UNREACHABLE_KINDS:
             await self._context.network.look()
         if item.status is Status.REMOVED:
-            item.path = self._finished_path or item.path
+            item.path = os.path.join(item.folder, finished.name) if finished else item.path
             return
         if isinstance(error, ManyFiles) and not self.stopping and not item.handoff:
             try:
@@ -209,8 +273,8 @@ class Attempt:
                 return
             except DownloadError as refusal:
                 error = refusal
-        if self.transfer.finished:
-            await self._complete()
+        if finished:
+            await self._complete(finished)
         elif isinstance(error, DownloadError) and not self.stopping:
             self.error = error
             if not item.handoff:
@@ -220,11 +284,6 @@ class Attempt:
         else:
             self._catalog.changed(item)
 
-    @property
-    def _finished_path(self) -> str | None:
-        finished = self.transfer.finished
-        return str(Path(self.item.folder, finished.name)) if finished else None
-
     def _wait(self, reason: NotYet) -> None:
         item = self.item
         item.activity, item.retry_at = reason.activity, self._context.clock.now() + reason.seconds
@@ -232,10 +291,11 @@ class Attempt:
             item.history, item.error, item.error_kind = retry.credit_answer(item.history), None, None
         self._catalog.set_status(item, Status.QUEUED)
 
-    async def _complete(self) -> None:
-        item, finished = self.item, self.transfer.finished
-        assert finished
-        item.name, item.path, item.verified = finished.name, self._finished_path, finished.verified
+    async def _complete(self, finished: Finished) -> None:
+        item = self.item
+        self._catalog.rename(item, finished.name)
+        item.path, item.verified = os.path.join(item.folder, finished.name), finished.verified
+        item.served_name = None if self.transfer.name == finished.name else self.transfer.name
         item.bytes_total, item.held = finished.size, [(0, finished.size)]
         item.error = item.error_kind = item.retry_at = None
         item.history, item.finished_at = History(), self._context.clock.now()

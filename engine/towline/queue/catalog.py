@@ -30,6 +30,8 @@ class Catalog:
         self.on_new_status: Callable[[Item], None] = lambda item: None
         self.on_downloaded: Callable[[Item], Status] = lambda item: Status.COMPLETED
         """Says whether it is complete, or has more to go through."""
+        self.on_arrival: Callable[[list[Item]], None] = lambda items: None
+        """Shown new items, also those that take a folder's place, before any of them starts."""
         self.last_package_id = self.last_item_id = 0
         self._shares: dict[int, Share] = {}
         self._succeeded: set[Package] = set()
@@ -86,14 +88,13 @@ class Catalog:
         self.by_link.setdefault(item.link_hash, []).append(item)
 
     def _count(self, item: Item) -> None:
-        self._uncount(item)
+        old, new = self._shares.pop(item.id, None), None
         if item.status is not Status.REMOVED:
-            share = self._shares[item.id] = Share(item.package_id, item.status, item.bytes_held, item.bytes_total)
-            self._add_share(share, 1)
-
-    def _uncount(self, item: Item) -> None:
-        if share := self._shares.pop(item.id, None):
-            self._add_share(share, -1)
+            new = self._shares[item.id] = Share(item.package_id, item.status, item.bytes_held, item.bytes_total)
+        if old and old != new:
+            self._add_share(old, -1)
+        if new and old != new:
+            self._add_share(new, 1)
 
     def _add_share(self, share: Share, sign: int) -> None:
         self.sums.add(share, sign)
@@ -132,6 +133,16 @@ class Catalog:
         self.changed(item)
         if status is not old and status in (Status.REMOVED, Status.COMPLETED):
             self._wind_up(self.packages[item.package_id])
+
+    def rename(self, item: Item, name: str) -> None:
+        """A package that was named for its only item follows. The caller reports the item's change."""
+        if name == item.name:
+            return
+        old, item.name = item.name, name
+        package = self.packages.get(item.package_id)
+        if package and package.name == old and self.members[package.id] == {item}:
+            package.name = name
+            self.package_changed(package)
 
     def set_enabled(self, package: Package, enabled: bool) -> None:
         if enabled != package.enabled:

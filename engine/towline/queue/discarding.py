@@ -1,9 +1,9 @@
 """The operations that throw bytes away: reset, cancel, and removing files."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 
+from towline.postprocess.disposal import dispose
 from towline.queue.model import Item
 from towline.queue.pacing import in_turns
 from towline.queue.queue import Queue
@@ -20,7 +20,7 @@ async def reset(queue: Queue, items: Sequence[Item]) -> None:
         await queue.release_files(item)
         if item.allows("reset") and item.id not in queue.scheduler.attempts:
             _forget_progress(item)
-            item.name = item.served_name or item.name
+            queue.catalog.rename(item, item.listed_name)
             item.path = item.verified = item.finished_at = item.handoff = item.served_name = item.unpacking = None
             queue.scheduler.enqueue(item)
 
@@ -56,14 +56,5 @@ async def remove_with_files(queue: Queue, items: Sequence[Item]) -> dict[Item, s
 
 
 def _trash(items: list[Item]) -> dict[Item, str]:
-    from send2trash import send2trash
-
-    problems = {}
-    for item in items:
-        for path in (item.path, item.corrupt_copy):
-            try:
-                if path and os.path.isfile(path):
-                    send2trash(path)
-            except OSError as error:
-                problems[item] = f"its file cannot be moved to the trash ({error.strerror or error})"
-    return problems
+    outcomes = {item: dispose(filter(None, (item.path, item.corrupt_copy)), trash=True) for item in items}
+    return {item: f"its file {problem}" for item, problem in outcomes.items() if problem}

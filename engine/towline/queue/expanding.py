@@ -1,7 +1,6 @@
 """Puts the files that a link stands for in its item's place."""
 
 import asyncio
-import re
 from pathlib import Path
 
 from towline.errors import DownloadError, ErrorKind, InvalidInput
@@ -39,9 +38,13 @@ async def expand(catalog: Catalog, item: Item, many: ManyFiles, now: float) -> l
 
 
 def _request(item: Item, member: Member) -> Request:
-    *folders, name = re.split(r"[/\\]", member.path)
     return Request(
-        *(member.link, name or None, member.checksum, item.connections, item.speed_limit, "/".join(folders) or None),
+        member.link,
+        member.name,
+        member.checksum,
+        item.connections,
+        item.speed_limit,
+        member.folder,
         page_url=item.page_url,
         cookie_store=item.cookie_store,
         part_of=item.part_of or item.id,
@@ -54,7 +57,7 @@ async def _become(catalog: Catalog, item: Item, request: Request) -> None:
         folder = intake.beneath(Path(item.folder), request.subfolder)
         item.folder, item.drive = str(folder), await asyncio.to_thread(intake.make_folder, folder)
     if item.click or not item.chosen_name:  # A click's name is that of the list.
-        item.name = intake.file_name(request)
+        catalog.rename(item, intake.file_name(request))
         item.chosen_name = item.name if request.name else None
     item.link, item.checksum, item.bytes_total = request.link, item.checksum or request.checksum, request.link.size
     item.activity = item.error = item.error_kind = None
@@ -87,6 +90,7 @@ async def _give_way(catalog: Catalog, item: Item, requests: list[Request], title
         # The user may have acted on the item meanwhile.
         halted = item.status in (Status.PAUSED, Status.SKIPPED, Status.REMOVED)
         catalog.set_status(member, item.status if halted else member.status)
+    catalog.on_arrival(members)
     if item.status is not Status.REMOVED:
         if alone:
             package.name = title if package.name == item.name else package.name

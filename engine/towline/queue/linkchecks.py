@@ -120,7 +120,7 @@ class LinkChecks:
         if finding.dead:
             item.warning = f"{DEAD_LINK} {finding.dead}"
         if finding.name and not item.chosen_name:
-            item.name = safe_name(finding.name)
+            self._context.catalog.rename(item, safe_name(finding.name))
         item.bytes_total = finding.size or item.bytes_total
         self._context.catalog.changed(item)
 

@@ -140,7 +140,7 @@ class Item:
     """A copy of the checkpoint's ranges, for display."""
     path: str | None = None
     served_name: str | None = None
-    """What the file was called before it got a number to set it apart. Manifests and archive sets go by this."""
+    """What the file was called before it got a number to set it apart."""
     verified: str | None = None
     checksum_source: str | None = None
     """The manifest that gave its checksum."""
@@ -165,6 +165,11 @@ class Item:
     """What is going on, where the status does not say it."""
     warning: str | None = None
     """Something that will go wrong unless the user acts."""
+
+    @property
+    def listed_name(self) -> str:
+        """The name that manifests and archive sets know it by."""
+        return self.served_name or self.name
 
     @property
     def bytes_held(self) -> int:

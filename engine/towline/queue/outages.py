@@ -44,14 +44,15 @@ class Outages:
 
     def holds_back(self, item: Item) -> bool:
         """Make a queued item wait, if its host is known to be out of reach."""
-        if known := self._unreachable.get(last_host(item)):
+        if known := self._unreachable and self._unreachable.get(last_host(item)):
             item.error, item.error_kind = known
             self._catalog.set_status(item, Status.WAITING_NETWORK)
             self._enter(item)
         return bool(known)
 
     def give_another_chance(self, item: Item) -> None:
-        self._unreachable.pop(last_host(item), None)
+        if self._unreachable:
+            self._unreachable.pop(last_host(item), None)
 
     def attempt_failed(self, attempt: Attempt) -> None:
         item = attempt.item
@@ -75,10 +76,12 @@ class Outages:
         self._refused.clear()
 
     def attempt_answered(self, item: Item) -> None:
-        self._wake(last_host(item))
+        host = last_host(item)
+        if host in self._waiting:
+            self._wake(host)
         if item.resolution:
             self.wake_provided(item.resolution.account)
-        if last_host(item).startswith("https:"):
+        if host.startswith("https:"):
             self._network.rule_out_portal()
             for origin in list(self._behind_portal):
                 self._wake(origin)
@@ -138,7 +141,7 @@ class Outages:
             item, transfer = attempt.item, attempt.transfer
             # One that cannot resume is better off hoping that its connection survives.
             replaceable = attempt.resumable if transfer.answered else offline
-            if attempt not in received or transfer.verifying or not replaceable:
+            if attempt not in received or attempt.verifying or not replaceable:
                 continue
             if transfer.bytes_received != received[attempt]:
                 still_flowing[attempt] = transfer.bytes_received

@@ -1,6 +1,7 @@
 """The queue as its users see it. The daemon runs one with a store; `towline get` and the library run one without."""
 
 import asyncio
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from towline.links import Link
 from towline.options import Options
 from towline.pipeline import Engine
 from towline.postprocess.passwords import check_password
+from towline.postprocess.state import Unpacking
 from towline.queue import intake, progress
 from towline.queue.attempts import Context, discard_leftovers
 from towline.queue.catalog import Catalog
@@ -44,7 +46,7 @@ class Queue:
         self.tally = Tally(self.catalog, self.clock)
         self.occupied: set[Item] = set()
         """Their files are being moved, and nothing else may touch those."""
-        self.catalog.on_new_status = self._note_status
+        self.catalog.on_new_status = self.tally.note
         context = Context(self.catalog, engine, self.clock, somebody_waiting, self.network)
         self.scheduler = Scheduler(context)
         self.finisher = Finisher(context, self.scheduler, self.tally, self.occupied)
@@ -70,11 +72,6 @@ class Queue:
         completed = [item for item in self.catalog.items.values() if item.path and item.working_name]
         self._tidying = asyncio.create_task(self._tidy(completed))
         return self
-
-    def _note_status(self, item: Item) -> None:
-        self.tally.note(item)
-        if item.status is Status.RESOLVING:  # A new attempt knows the checksum from its start.
-            item.unchecked = False
 
     async def _tidy(self, completed: list[Item]) -> None:
         for item in completed:
@@ -154,6 +151,7 @@ class Queue:
     ) -> list[Item]:
         self.finisher.look_for_tools()
         items = await intake.take_in(self.catalog, requests, place, self.clock.now(), paused=paused, handoff=handoff)
+        self.catalog.on_arrival(items)
         await self.finisher.forecast()
         try:
             await self.catalog.saved()
@@ -165,6 +163,17 @@ class Queue:
                 self.scheduler.watch(item)
         self.scheduler.link_checks.look_at(items)
         return items
+
+    def adopt_file(self, item: Item, path: str, size: int, served_name: str | None, unpacked: str | None) -> None:
+        """Complete an item that has not started with the file of an earlier run, which was `unpacked` to there."""
+        self.catalog.rename(item, os.path.basename(path))
+        item.path, item.served_name = path, served_name
+        item.bytes_total, item.held = size, [(0, size)]
+        if unpacked and os.path.exists(unpacked):
+            item.unpacking = Unpacking("done", folder=unpacked, cleaned=not os.path.exists(path))
+        else:
+            item.unchecked = item.checksum is not None
+        self.catalog.set_status(item, Status.COMPLETED)
 
     def pause(self, item: Item) -> None:
         if item.allows("pause"):

@@ -1,21 +1,16 @@
 """Gives a download another name or folder, with the bytes that it has."""
 
 import asyncio
-import errno
-import itertools
-import os
-import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from towline.errors import InvalidInput
 from towline.queue.intake import make_folder
 from towline.queue.model import Item
+from towline.queue.placing import place_file, place_part
 from towline.queue.queue import Queue
 from towline.queue.status import UNDER_WAY, Status
-from towline.system import files
-from towline.transfer.destination import WORKING_NAME_BYTES, checkpoint_path, part_path
-from towline.transfer.names import MAX_NAME_BYTES, numbered, safe_name
+from towline.transfer.destination import checkpoint_path, part_path
+from towline.transfer.names import safe_name
 
 
 async def relocate(queue: Queue, item: Item, name: str | None, folder: Path | None) -> None:
@@ -60,69 +55,22 @@ async def _move(queue: Queue, item: Item, name: str, folder: Path, drive: str) -
     asked = item.served_name or name if name == item.name else name
     if item.path:
         old = [Path(item.path)]
-        target = await asyncio.to_thread(_place_file, old[0], folder, name)
+        target = await asyncio.to_thread(place_file, old[0], folder, name)
         item.path, name = str(target), target.name
         item.served_name = None if asked == name else asked
     elif item.held and item.working_name and folder != Path(item.folder):
         source = Path(item.folder, item.working_name)
         old = [checkpoint_path(source), part_path(source)]
-        item.working_name = (await asyncio.to_thread(_place_part, source, folder, name)).name
+        item.working_name = (await asyncio.to_thread(place_part, source, folder, name)).name
     package = queue.catalog.packages[item.package_id]
     if len(queue.catalog.members[package.id]) == 1:
-        package.name = name if package.name == item.name else package.name
         package.folder, package.drive = str(folder), drive
         queue.catalog.package_changed(package)
     if name != item.name:
-        item.name = item.chosen_name = name
+        item.chosen_name = name
+        queue.catalog.rename(item, name)
     item.folder, item.drive = str(folder), drive
     queue.catalog.changed(item)
     await queue.catalog.saved()
     for path in old:
         await asyncio.to_thread(path.unlink, missing_ok=True)
-
-
-def _free_names(folder: Path, name: str, max_bytes: int) -> Iterator[Path]:
-    for number in itertools.count():
-        path = folder / numbered(name, number, max_bytes)
-        if not any(map(os.path.lexists, (path, part_path(path), checkpoint_path(path)))):
-            yield path
-
-
-def _place_file(source: Path, folder: Path, name: str) -> Path:
-    target = next(_free_names(folder, name, MAX_NAME_BYTES))
-    _duplicate(source, target)
-    return target
-
-
-def _place_part(source: Path, folder: Path, name: str) -> Path:
-    target = next(_free_names(folder, name, WORKING_NAME_BYTES))
-    _duplicate(part_path(source), part_path(target))
-    try:
-        _duplicate(checkpoint_path(source), checkpoint_path(target))
-    except OSError:
-        part_path(target).unlink()
-        raise
-    return target
-
-
-def _duplicate(source: Path, target: Path) -> None:
-    try:
-        os.link(source, target)
-    except OSError as error:
-        if error.errno in (errno.EEXIST, errno.ENOENT):
-            raise
-        _copy(source, target)
-    files.flush_folder(target.parent)
-
-
-def _copy(source: Path, target: Path) -> None:
-    """For another drive, or one without hard links. The name is given only to a whole copy."""
-    draft = target.with_name(f".{os.getpid()}-{id(target)}.moving")
-    try:
-        shutil.copy2(source, draft)
-        files.mark_as_downloaded(draft)
-        with draft.open("rb+") as copy:
-            files.flush(copy.fileno())
-        files.rename_new(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)

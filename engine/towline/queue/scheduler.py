@@ -173,7 +173,9 @@ class Scheduler:
             if passed_over == TURN:
                 self.poke()
                 break
-            held_until = max(self._held_hosts.get(item.origin, 0), now + self._provider_wait(item))
+            held_until = max(
+                self._held_hosts.get(item.origin, 0) if self._held_hosts else 0, now + self._provider_wait(item)
+            )
             # One whose attempt is still stopping comes back when that has ended.
             if item.id in self.attempts or self.outages.holds_back(item):
                 self._line.leave(item)

@@ -30,12 +30,12 @@ class Watchdog:
 
 def _pulse(attempt: Attempt) -> tuple[object, ...]:
     transfer = attempt.transfer
-    return transfer.answered, transfer.bytes_received, attempt.item.bytes_held, transfer.verifying
+    return transfer.answered, transfer.bytes_received, attempt.item.bytes_held, attempt.verifying
 
 
 def _patience(attempt: Attempt, stall_timeout: float) -> float:
     transfer = attempt.transfer
-    if transfer.verifying:  # Hashing takes as long as the file is large.
+    if attempt.verifying:  # Hashing takes as long as the file is large.
         return float("inf")
     for_answer = transfer.job.answer_timeout + _GRACE
     if not transfer.answered:  # Several ways of asking are tried, and then the disk makes room.

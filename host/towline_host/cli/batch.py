@@ -1,11 +1,9 @@
 """The items of one `towline get`, with those of its folders, and what an earlier run did of them."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
 from towline.checksums import Checksum
-from towline.postprocess.state import Unpacking
 from towline.queue import intake
 from towline.queue.model import Item, Request
 from towline.queue.queue import Queue
@@ -21,9 +19,9 @@ class Batch:
         self._directory = Path(wishes.directory or ".").absolute()
         self._journal = Journal(list(map(identity, wishes.entries)), self._directory)
         self._keys: dict[Item, str] = {}
-        """As each was when it came: a link can turn into another."""
-        self._unrecalled: list[Item] = []
-        queue.catalog.listeners.add(self._note)
+        """Each item's key in the journal. It is fixed on arrival, since a link can turn into another."""
+        queue.catalog.on_arrival = self._recall
+        queue.catalog.listeners.add(self._record)
 
     @property
     def items(self) -> list[Item]:
@@ -38,36 +36,22 @@ class Batch:
         requests = [_request(entry, wishes.connections) for entry in wishes.entries]
         place = intake.find_place(queue.catalog, requests, self._directory, None, own_subfolder=False)
         place = replace(place, password=wishes.password, extract=wishes.extract)
-        items = await queue.add_at(place, requests, paused=self._journal.continues)
-        if self._journal.continues:
-            self._recall()
-            for item in items:
-                queue.resume(item)
+        await queue.add_at(place, requests)
 
     def close(self) -> None:
         self._journal.close(all_done=self.complete)
 
-    def _note(self, item: Item) -> None:
-        if item not in self._keys:
-            self._keys[item] = f"{item.key} {item.folder}"
-            self._unrecalled += [item] if self._journal.continues else []
-        elif item.status is Status.REMOVED:  # Its members are all there now, and none has started.
-            self._recall()
-        elif item.path and (item.unpacking or self._wishes.extract or len(self._keys) > 1):
+    def _recall(self, items: list[Item]) -> None:
+        self._keys |= {item: f"{item.key} {item.folder}" for item in items}
+        for item in items if self._journal.continues else ():
+            if done := self._journal.find(self._keys[item]):
+                self._queue.adopt_file(item, done.path, done.size, done.served_name, done.unpacked)
+
+    def _record(self, item: Item) -> None:
+        # A file is first reported while it has its working name, which until then would show that it is ours.
+        if item.path and (item.unpacking or (item.working_name and (self._wishes.extract or len(self._keys) > 1))):
             unpacked = item.unpacking.folder if item.unpacking and item.unpacking.state == "done" else None
             self._journal.record(self._keys[item], Done(item.path, item.bytes_total or 0, unpacked, item.served_name))
-
-    def _recall(self) -> None:
-        items, self._unrecalled = self._unrecalled, []
-        for item in items:
-            if done := self._journal.find(self._keys[item]):
-                item.path, item.name, item.served_name = done.path, os.path.basename(done.path), done.served_name
-                item.bytes_total, item.held = done.size, [(0, done.size)]
-                if done.unpacked and os.path.exists(done.unpacked):
-                    item.unpacking = Unpacking("done", folder=done.unpacked, cleaned=not os.path.exists(done.path))
-                else:
-                    item.unchecked = item.checksum is not None
-                self._queue.catalog.set_status(item, Status.COMPLETED)
 
 
 def _request(entry: Entry, connections: int) -> Request:

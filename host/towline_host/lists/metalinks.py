@@ -30,11 +30,10 @@ def parse(data: bytes, label: str) -> Listing:
 
 def _entry(member: Member) -> Entry:
     link = member.link
-    folder, _, name = member.path.rpartition("/")
     return Entry(
         link.url,
-        name or None,
-        folder or None,
+        member.name,
+        member.folder,
         checksum=str(member.checksum) if member.checksum else None,
         mirrors=list(link.mirrors),
         size=link.size,

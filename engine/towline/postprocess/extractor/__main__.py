@@ -1,4 +1,4 @@
-"""Reads one order from standard input, and reports in lines of JSON. It ends when standard input closes."""
+"""Takes orders from standard input and reports on each, both in lines of JSON. It ends when standard input closes."""
 
 import contextlib
 import json
@@ -7,13 +7,16 @@ import shutil
 import sys
 import threading
 import time
+from queue import SimpleQueue
 
 from towline.errors import DownloadError, ErrorKind, disk_error
 from towline.postprocess.extractor import sevenzip, unpacking
-from towline.postprocess.extractor.order import Order
+from towline.postprocess.extractor.order import ABANDONED, Order
 
 _REPORT_SECONDS = 0.25
 _NICENESS = 10
+_beginning = threading.Lock()
+"""Held to make a staging folder, and for good once the parent has gone."""
 
 
 class _Reporter:
@@ -30,15 +33,39 @@ class _Reporter:
             os.write(1, json.dumps(fields).encode() + b"\n")
 
 
-def _end_with_parent(staging: str, finished: threading.Event) -> None:
-    os.read(0, 1)
-    sevenzip.stop_for_good()
-    if not finished.is_set():
-        # Under another name, nothing more is written into it.
-        with contextlib.suppress(OSError):
-            os.rename(staging, f"{staging}-old")
-        shutil.rmtree(f"{staging}-old", ignore_errors=True)
-    os._exit(1)
+def _listen(orders: SimpleQueue[Order], unfinished: set[str]) -> None:
+    """On a thread of its own, so that the parent's end is noticed in the middle of an archive."""
+    try:
+        for line in sys.stdin.buffer:
+            orders.put(Order(*json.loads(line)))
+    finally:
+        sevenzip.stop_for_good()
+        _beginning.acquire()
+        for staging in list(unfinished):
+            # Under another name, nothing more is written into it.
+            with contextlib.suppress(OSError):
+                os.rename(staging, staging + ABANDONED)
+            shutil.rmtree(staging + ABANDONED, ignore_errors=True)
+        os._exit(1)
+
+
+def _carry_out(order: Order, unfinished: set[str]) -> None:
+    reporter = _Reporter()
+    try:
+        try:
+            with _beginning:
+                os.mkdir(order.staging)
+                unfinished.add(order.staging)
+            left_out = unpacking.unpack(order, reporter.progress)
+        except OSError as error:
+            raise disk_error(error, os.path.dirname(order.staging)) from None
+    except DownloadError as error:
+        reporter.say(kind=error.kind, message=str(error))
+    except Exception as error:
+        reporter.say(kind=ErrorKind.EXTRACTOR_CRASH, message=f"Unpacking met an unexpected {type(error).__name__}.")
+    else:
+        unfinished.remove(order.staging)
+        reporter.say(left_out=left_out)
 
 
 def main() -> None:
@@ -47,26 +74,11 @@ def main() -> None:
         with contextlib.suppress(OSError):
             os.setpgid(0, 0)
             os.nice(_NICENESS)
-    if not (line := sys.stdin.buffer.readline()):
-        return
-    order, reporter, finished = Order(*json.loads(line)), _Reporter(), threading.Event()
-    watcher = threading.Thread(target=_end_with_parent, args=[order.staging, finished])
-    try:
-        try:
-            os.mkdir(order.staging)
-            watcher.start()
-            left_out = unpacking.unpack(order, reporter.progress)
-            finished.set()
-            reporter.say(left_out=left_out)
-            os._exit(0)
-        except OSError as error:
-            raise disk_error(error, os.path.dirname(order.staging)) from None
-    except DownloadError as error:
-        reporter.say(kind=error.kind, message=str(error))
-    except Exception as error:
-        reporter.say(kind=ErrorKind.EXTRACTOR_CRASH, message=f"Unpacking met an unexpected {type(error).__name__}.")
-    if watcher.is_alive():
-        watcher.join()
+    orders: SimpleQueue[Order] = SimpleQueue()
+    unfinished: set[str] = set()
+    threading.Thread(target=_listen, args=[orders, unfinished], daemon=True).start()
+    while True:
+        _carry_out(orders.get(), unfinished)
 
 
 main()

@@ -17,6 +17,11 @@ class Joined(io.RawIOBase):
         self._paths, self._position = paths, 0
         self._index, self._file = 0, io.FileIO(paths[0])
 
+    def close(self) -> None:
+        if file := getattr(self, "_file", None):  # It is also called where a volume could not be opened.
+            file.close()
+        super().close()
+
     def readable(self) -> bool:
         return True
 

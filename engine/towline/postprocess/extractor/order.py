@@ -6,6 +6,8 @@ from towline.errors import DownloadError, ErrorKind
 
 FILES = "files"
 """The staging folder's subfolder for the members."""
+ABANDONED = "-old"
+"""Added to a staging folder's name while it is being deleted."""
 
 
 class Order(NamedTuple):

@@ -44,15 +44,20 @@ class _Writer(NullIO, WriterFactory):
 
 
 def unpack(order: Order, password: str | None, sink: Sink) -> None:
+    with io.BufferedReader(Joined(order.volumes)) as file:
+        _unpack(file, password, sink)
+
+
+def _unpack(file: io.BufferedReader, password: str | None, sink: Sink) -> None:
     hidden_names = locked = False
     writer = None
     try:
         try:
-            archive = _open(order, None)
+            archive = _open(file, None)
         except PasswordRequired:
             hidden_names = True
         if password or hidden_names:
-            archive = _open(order, password)
+            archive = _open(file, password)
         locked = archive.needs_password()
         members = list(map(_member, archive.files))
         sink.expect(members)
@@ -76,8 +81,9 @@ def unpack(order: Order, password: str | None, sink: Sink) -> None:
         raise damaged() from error
 
 
-def _open(order: Order, password: str | None) -> py7zr.SevenZipFile:
-    return py7zr.SevenZipFile(io.BufferedReader(Joined(order.volumes)), password=password)
+def _open(file: io.BufferedReader, password: str | None) -> py7zr.SevenZipFile:
+    file.seek(0)
+    return py7zr.SevenZipFile(file, password=password)
 
 
 def _member(entry: Any) -> Member:

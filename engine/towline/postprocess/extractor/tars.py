@@ -49,9 +49,9 @@ class _Forward:
 
 
 def unpack(order: Order, compression: str, sink: Sink) -> None:
-    volumes = Joined(order.volumes)
-    stream = _decompressed(io.BufferedReader(volumes, MIB), compression)
-    unpack_stream(stream, sink, lambda: sink.on_progress(volumes.tell() / volumes.size))
+    with Joined(order.volumes) as volumes:
+        stream = _decompressed(io.BufferedReader(volumes, MIB), compression)
+        unpack_stream(stream, sink, lambda: sink.on_progress(volumes.tell() / volumes.size))
 
 
 def unpack_stream(stream: Any, sink: Sink, progress: Callable[[], None]) -> None:

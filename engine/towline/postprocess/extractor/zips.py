@@ -37,7 +37,11 @@ class _OneDisk(io.BufferedReader):
 
 
 def unpack(order: Order, password: str | None, sink: Sink) -> None:
-    volumes = Joined(order.volumes)
+    with Joined(order.volumes) as volumes:
+        _unpack(volumes, password, sink)
+
+
+def _unpack(volumes: Joined, password: str | None, sink: Sink) -> None:
     locked, proven = False, False
     try:
         archive = pyzipper.AESZipFile(_OneDisk(volumes))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from towline.postprocess.kinds import Series, Volume, volume_of
 from towline.postprocess.state import Unpacking
-from towline.queue.finishing.checklists import listed_name
 from towline.queue.model import Item
 from towline.queue.status import Status
 
@@ -53,24 +52,30 @@ class ArchiveSets:
         return item in self._places
 
     def enter(self, item: Item) -> None:
-        if item.status is not Status.UNAVAILABLE and (volume := volume_of(listed_name(item))):
+        if item.status is not Status.UNAVAILABLE and (volume := volume_of(item.listed_name)):
             key = item.folder, volume.key
             self._places[item] = item.package_id, key, volume
             series = self.packages.setdefault(item.package_id, defaultdict(dict))[key]
             series.setdefault(volume.number, set()).add(item)
 
     def leave(self, item: Item) -> list[Item]:
-        """Return some of the volumes that it leaves behind."""
+        """Return a volume of each set that this changes."""
         if item not in self._places:
             return []
         package_id, key, volume = self._places.pop(item)
         series = self.packages[package_id][key]
         series[volume.number].remove(item)
-        if not series[volume.number]:
+        emptied = not series[volume.number]
+        if emptied:
             del series[volume.number]
         if not series:
             del self.packages[package_id][key]
-        return [next(iter(items)) for items in series.values()]
+            return []
+        copies = next(iter(series.values()))
+        if len(series) > 1:
+            return [next(iter(copies))]
+        # With only one number left, each copy is a set of its own.
+        return list(copies) if emptied else []
 
     def around(self, item: Item) -> list[ArchiveSet]:
         """Its own set, and those that it could have been in."""

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from towline.checksums import Checksum
@@ -13,20 +13,20 @@ from towline.postprocess.kinds import is_manifest
 from towline.postprocess.manifests import Manifest, strength
 from towline.queue.catalog import Catalog
 from towline.queue.model import Item
+from towline.queue.pacing import in_turns
 from towline.queue.status import UNDER_WAY, Status
-
-
-def listed_name(item: Item) -> str:
-    return item.served_name or item.name
 
 
 @dataclass(slots=True)
 class _Lists:
     """One package's. What was read stays in force when its manifest is cleared from the queue."""
 
-    unread: set[Item] = field(default_factory=set)
     coming: set[Item] = field(default_factory=set)
+    unread: set[Item] = field(default_factory=set)
     reading: set[Item] = field(default_factory=set)
+    """The manifests, at their three stages."""
+    new_files: set[Item] = field(default_factory=set)
+    """Not looked up since they came, got another name or were downloaded."""
     by_name: defaultdict[str, dict[Item, Manifest]] = field(default_factory=lambda: defaultdict(dict))
     files: defaultdict[str, set[Item]] = field(default_factory=lambda: defaultdict(set))
 
@@ -39,14 +39,16 @@ class Checklists:
 
     def enter(self, item: Item) -> None:
         """It is new, has a new name, or has just been downloaded."""
-        if is_manifest(listed_name(item)):
-            if item.package_id not in self.packages:
+        lists = self.packages.get(item.package_id)
+        if is_manifest(item.listed_name):
+            if not lists:
                 lists = self.packages[item.package_id] = _Lists()
                 for member in self._catalog.members[item.package_id]:
-                    lists.files[listed_name(member).casefold()].add(member)
-            (self.packages[item.package_id].unread if item.path else self.packages[item.package_id].coming).add(item)
-        elif item.package_id in self.packages:
-            self.packages[item.package_id].files[listed_name(item).casefold()].add(item)
+                    lists.files[member.listed_name.casefold()].add(member)
+            (lists.unread if item.path else lists.coming).add(item)
+        elif lists:
+            lists.files[item.listed_name.casefold()].add(item)
+            lists.new_files.add(item)
 
     def awaited(self, package_id: int) -> bool:
         """A manifest is on its way."""
@@ -65,13 +67,14 @@ class Checklists:
 
     async def _read(self, item: Item, path: str, lists: _Lists) -> None:
         try:
-            manifest = await asyncio.to_thread(Manifest.read, listed_name(item), path)
-            for name in manifest.names:
+            manifest = await asyncio.to_thread(Manifest.read, item.listed_name, path)
+            async for name in in_turns(manifest.names):
                 lists.by_name[name][item] = manifest
                 for member in list(lists.files.get(name, ())):
-                    self.apply(member)
+                    self._apply(member)
         except InvalidInput as problem:
-            if lists.files.keys() - {listed_name(item).casefold()} and item.status is not Status.REMOVED:
+            has_company = any(name != item.listed_name.casefold() for name in lists.files)
+            if has_company and item.status is not Status.REMOVED:
                 item.warning = f"It verifies nothing, because {problem}."
                 self._catalog.changed(item)
         finally:
@@ -79,9 +82,14 @@ class Checklists:
             del self.tasks[item]
             self._on_read(item)
 
-    def apply(self, item: Item) -> None:
+    def apply_if_new(self, item: Item) -> None:
+        if (lists := self.packages.get(item.package_id)) and item in lists.new_files:
+            lists.new_files.remove(item)
+            self._apply(item)
+
+    def _apply(self, item: Item) -> None:
         """A checksum of the user's goes first, and then the strongest."""
-        lists, name = self.packages.get(item.package_id), listed_name(item)
+        lists, name = self.packages.get(item.package_id), item.listed_name
         if not lists or (item.checksum and not item.checksum_source) or not item.allows("remove") or is_manifest(name):
             return
         offers = [
@@ -98,8 +106,9 @@ class Checklists:
 
 
 def _listed(item: Item, source: Item, manifest: Manifest) -> Checksum | None:
-    if not Path(item.folder).is_relative_to(source.folder):
+    try:
+        beneath = () if item.folder == source.folder else Path(item.folder).relative_to(source.folder).parts
+    except ValueError:
         return None
-    beneath = Path(item.folder).relative_to(source.folder).parts
-    in_link = PurePosixPath(unquote(urlsplit(item.link.url).path)).parent.parts
-    return manifest.checksum_for(listed_name(item), beneath, in_link)
+    in_link = [folder for folder in unquote(urlsplit(item.link.url).path).split("/")[:-1] if folder]
+    return manifest.checksum_for(item.listed_name, beneath, in_link)

@@ -1,21 +1,21 @@
 """Verifies finished files against a checksum that came too late for the transfer."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
 from towline.checksums import Checksum
 from towline.errors import DownloadError, ErrorKind
 from towline.queue.attempts import Context
-from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, decide
+from towline.queue.copies import read_checksum
+from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, decide, unexpected
 from towline.queue.model import Item
 from towline.retry import Action, Decision
-from towline.transfer.hashing import Hasher
-from towline.units import MIB
 
-# A thread cannot be cancelled, so it is given a little at a time.
-_STEP = 64 * MIB
 _AT_ONCE = 2
+
+log = logging.getLogger(__name__)
 
 
 def verdict(item: Item) -> str:
@@ -34,14 +34,19 @@ class LateChecks:
         if item not in self.tasks:
             self._hashing.add(item)
             task = self.tasks[item] = asyncio.create_task(self._check(item))
-            task.add_done_callback(lambda _: self._ended(item))
+            task.add_done_callback(lambda task: self._ended(item, task))
 
     def stop(self, item: Item) -> None:
         if item in self._hashing:
             self._hashing.remove(item)
             self.tasks[item].cancel()
 
-    def _ended(self, item: Item) -> None:
+    def _ended(self, item: Item, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            log.error("item %d: its check broke off", item.id, exc_info=error)
+            # Or else the next review would start the same check again, without end.
+            item.unchecked, item.error = False, f"The file was not checked: {unexpected(error)}"
+            self._context.catalog.changed(item)
         del self.tasks[item]
         self._hashing.discard(item)
         self._on_end(item)
@@ -50,7 +55,7 @@ class LateChecks:
         assert item.checksum and item.path
         try:
             async with self._turns:
-                found = await _checksum_of(Path(item.path), item.checksum.algorithm)
+                found = await read_checksum(Path(item.path), item.checksum.algorithm)
         except OSError as error:
             item.error = f"The file cannot be read to check it: {error.strerror}."
         else:
@@ -70,10 +75,3 @@ class LateChecks:
             decision = Decision(Action.FAIL, f"{problem} {LINK_IS_GONE}", decision.history)
         item.history, item.error_kind = decision.history, ErrorKind.FILE_CORRUPT.value
         await self._reopener.reopen([item], decision)
-
-
-async def _checksum_of(path: Path, algorithm: str) -> Checksum:
-    hasher, size = Hasher(path, algorithm), (await asyncio.to_thread(path.stat)).st_size
-    while hasher.position < size:
-        await asyncio.to_thread(hasher.read_to, min(size, hasher.position + _STEP))
-    return hasher.result

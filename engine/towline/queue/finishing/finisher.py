@@ -12,7 +12,7 @@ from towline.postprocess.kinds import is_manifest
 from towline.postprocess.state import Unpacking
 from towline.queue.attempts import Context
 from towline.queue.finishing.archive_sets import ArchiveSet, ArchiveSets
-from towline.queue.finishing.checklists import Checklists, listed_name
+from towline.queue.finishing.checklists import Checklists
 from towline.queue.finishing.checks import LateChecks, verdict
 from towline.queue.finishing.extractions import Extractions
 from towline.queue.finishing.forecasts import Forecasts
@@ -39,12 +39,14 @@ class Finisher:
         self._places: dict[Item, tuple[str, int, str]] = {}
         self._from_hosters: set[int] = set()
         self._noted: dict[Item, None] = {}
+        self._noted_packages: set[int] = set()
         self._review_due = self._closed = False
 
     def open(self) -> None:
         catalog = self._catalog
         for item in catalog.items.values():
             self._enter(item)
+            self._forecasts.note(item)
             if item.resolution:
                 self._from_hosters.add(item.package_id)
         cut_short = {
@@ -69,7 +71,7 @@ class Finisher:
 
     @property
     def active(self) -> list[Item]:
-        return [*self._checks.tasks, *(item for each in self.extractions.running for item in each.archive.items)]
+        return [*self._checks.tasks, *self.extractions.in_use]
 
     async def forecast(self) -> None:
         """Return once the warnings are up to date."""
@@ -86,10 +88,8 @@ class Finisher:
         self._closed = True
         for item in list(self._checks.tasks):
             self._checks.stop(item)
-        for unpacker in self.extractions.running:
-            unpacker.stop()
         tasks = [*self._checks.tasks.values(), *self._lists.tasks.values(), self._forecasts.search]
-        await asyncio.gather(*filter(None, tasks + [u.task for u in self.extractions.running]), return_exceptions=True)
+        await asyncio.gather(self.extractions.close(), *filter(None, tasks), return_exceptions=True)
 
     # What the queue asks for
 
@@ -108,7 +108,8 @@ class Finisher:
     def check_against_checksum(self, item: Item) -> None:
         """It has a new one."""
         # An attempt that is stopping, or is not restarted, may yet finish without it.
-        item.unchecked, item.verified = bool(item.path) or item.id in self._scheduler.attempts, None
+        item.unchecked = bool(item.path or item.corrupt_copy) or item.id in self._scheduler.attempts
+        item.verified = None
         self._checks.stop(item)
         if item.status is Status.COMPLETED:
             item.error = item.error_kind = None
@@ -126,12 +127,12 @@ class Finisher:
         self._note(item)
         if item.package_id in self._lists.packages:
             self._lists.enter(item)
-            self._lists.apply(item)
+            self._lists.apply_if_new(item)
         if item.checksum:
             item.unchecked |= not item.verified
             if item.unchecked or item.checksum_source:
                 item.verified = None if item.unchecked else verdict(item)
-        if not (item.unchecked or item in self._sets or is_manifest(listed_name(item))):
+        if not (item.unchecked or item in self._sets or is_manifest(item.listed_name)):
             return Status.COMPLETED
         if attempt:  # If it was restarted at its last moment, it would go back into the line.
             attempt.task.add_done_callback(lambda _: self._scheduler.halt(item) if item.path else None)
@@ -144,8 +145,9 @@ class Finisher:
             self.held.remove(item)
             self._checks.stop(item)
             self.extractions.leave([item])
-        if item.status is Status.REMOVED or self._places.get(item) != (listed_name(item), item.package_id, item.folder):
+        if item.status is Status.REMOVED or self._places.get(item) != (item.listed_name, item.package_id, item.folder):
             self._regroup(item)
+        self._forecasts.note(item)
         if item.resolution and item.package_id not in self._from_hosters:
             self._from_hosters.add(item.package_id)
             self._look_at_sets(item.package_id)
@@ -153,11 +155,10 @@ class Finisher:
             self._look_at([item])
 
     def _regroup(self, item: Item) -> None:
-        if item.path and item.status is not Status.REMOVED and (attempt := self._scheduler.attempts.get(item.id)):
-            item.served_name = None if attempt.transfer.name == item.name else attempt.transfer.name
+        """It has come, gone, or got another name, package or folder."""
         if self._places.pop(item, None):
             self.extractions.leave([item])
-            if others := [*self._sets.leave(item), *self._forecasts.with_gaps]:
+            if others := self._sets.leave(item):
                 self._look_at(others)
         if item.status is not Status.REMOVED:
             self._enter(item)
@@ -169,7 +170,7 @@ class Finisher:
             self._forecasts.withdraw([item])
 
     def _enter(self, item: Item) -> None:
-        self._places[item] = listed_name(item), item.package_id, item.folder
+        self._places[item] = item.listed_name, item.package_id, item.folder
         self._lists.enter(item)
         self._sets.enter(item)
 
@@ -186,7 +187,8 @@ class Finisher:
 
     def _look_at_sets(self, package_id: int) -> None:
         if package_id in self._sets.packages:
-            self._look_at(self._catalog.members[package_id])
+            self._noted_packages.add(package_id)
+            self._look_at(())
 
     def _look_at(self, items: Iterable[Item]) -> None:
         self._noted.update(dict.fromkeys(items))
@@ -199,6 +201,8 @@ class Finisher:
     def _review(self) -> None:
         if self._closed:
             return
+        while self._noted_packages:
+            self._noted.update(dict.fromkeys(self._catalog.members.get(self._noted_packages.pop(), ())))
         items, self._noted, self._review_due = [i for i in self._noted if i.status is not Status.REMOVED], {}, False
         for item in items:
             self._review_file(item)
@@ -220,7 +224,7 @@ class Finisher:
     def _review_file(self, item: Item) -> None:
         if item.status is not Status.COMPLETED:
             self._lists.read(item.package_id)
-        self._lists.apply(item)
+        self._lists.apply_if_new(item)
         if item.unchecked and item in self.held:
             self._checks.start(item)
 

@@ -1,6 +1,7 @@
 """Says beforehand what will keep an archive set from being unpacked."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from towline.postprocess.kinds import describe_gaps, is_placeholder
@@ -8,6 +9,7 @@ from towline.postprocess.tools import INSTALL_HINT, find_seven_zip
 from towline.queue.attempts import Context
 from towline.queue.finishing.archive_sets import ArchiveSet
 from towline.queue.model import Item
+from towline.queue.status import Status
 
 _CANNOT = "It cannot be unpacked: "
 
@@ -15,11 +17,14 @@ _CANNOT = "It cannot be unpacked: "
 class Forecasts:
     def __init__(self, context: Context, on_news: Callable[[Iterable[Item]], None]) -> None:
         self.search: asyncio.Task[None] | None = None
-        self.with_gaps: set[Item] = set()
-        """One volume of each such set."""
         self._context, self._on_news = context, on_news
         self._reads_rar: bool | None = None
         self._need_rar: set[Item] = set()
+        self._with_gaps: set[Item] = set()
+        """Like `_need_rar`, it holds one volume of each such set."""
+        self._unnamed: dict[Item, int] = {}
+        """Links that may yet turn out to be a missing volume, with their packages."""
+        self._unnamed_in: Counter[int] = Counter()
 
     def look_again(self) -> None:
         """7-Zip may have been installed."""
@@ -27,15 +32,32 @@ class Forecasts:
         if self._need_rar:
             self._on_news(self._need_rar)
 
+    def note(self, item: Item) -> None:
+        """Gaps are pointed out only while every link of the package has its name."""
+        unnamed = item.bytes_total is None and not item.error and is_placeholder(item.name)
+        package_id = item.package_id if unnamed and item.status is not Status.REMOVED else None
+        before = self._unnamed.pop(item, None)
+        if package_id is not None:
+            self._unnamed[item] = package_id
+        if package_id != before:
+            self._count_unnamed(before, -1)
+            self._count_unnamed(package_id, 1)
+
+    def _count_unnamed(self, package_id: int | None, step: int) -> None:
+        if package_id is not None:
+            before = self._unnamed_in[package_id]
+            self._unnamed_in[package_id] += step
+            if self._with_gaps and 0 in (before, before + step):
+                self._on_news([head for head in self._with_gaps if head.package_id == package_id])
+
     def warn(self, archive: ArchiveSet) -> None:
         head, *others = archive.items
         self.withdraw(others)
         problems = []
-        self.with_gaps.discard(head)
+        self._with_gaps.discard(head)
         if gaps := archive.gaps:
-            self.with_gaps.add(head)
-            members = self._context.catalog.members[head.package_id]
-            if not any(item.bytes_total is None and not item.error and is_placeholder(item.name) for item in members):
+            self._with_gaps.add(head)
+            if not self._unnamed_in[head.package_id]:
                 problems.append(f"{describe_gaps(archive.volumes[0], gaps)} from the package")
         if archive.volumes[0].series.is_rar:
             self._need_rar.add(head)
@@ -48,7 +70,7 @@ class Forecasts:
 
     def withdraw(self, items: Iterable[Item]) -> None:
         for item in items:
-            self.with_gaps.discard(item)
+            self._with_gaps.discard(item)
             self._need_rar.discard(item)
             self._set(item, None)
 

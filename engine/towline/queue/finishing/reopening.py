@@ -1,23 +1,24 @@
 """Takes back a finished file that has turned out bad, so that it is downloaded again."""
 
 import asyncio
-import itertools
 from dataclasses import replace
 from pathlib import Path
 
 from towline import retry
 from towline.errors import DownloadError
 from towline.queue.attempts import Context
+from towline.queue.copies import set_aside
 from towline.queue.model import Item
 from towline.queue.scheduler import Scheduler
 from towline.queue.status import Status
 from towline.queue.tally import Tally
 from towline.retry import Action, Decision, History, Situation
-from towline.system import files
-from towline.transfer.names import MAX_NAME_BYTES, numbered
 
-_MARK = ".corrupt"
 LINK_IS_GONE = "Its link was erased when it finished, so add it again."
+
+
+def unexpected(error: BaseException) -> str:
+    return f"Towline met an unexpected {type(error).__name__}."
 
 
 def decide(context: Context, error: DownloadError, history: History) -> Decision:
@@ -35,7 +36,7 @@ class Reopener:
         paths = [Path(item.path or "") for item in items]
         self._occupied.update(items)
         try:
-            copies = await asyncio.to_thread(list, map(_set_aside, paths))
+            copies = await asyncio.to_thread(list, map(set_aside, paths))
         finally:
             self._occupied.difference_update(items)
         for item, path, copy in zip(items, paths, copies, strict=True):
@@ -45,7 +46,8 @@ class Reopener:
     def _record(self, item: Item, copy: Path | None, decision: Decision) -> None:
         catalog = self._context.catalog
         self._tally.take_back(item)
-        item.name, item.corrupt_copy = item.served_name or item.name, str(copy) if copy else None
+        catalog.rename(item, item.listed_name)
+        item.corrupt_copy = str(copy) if copy else None
         item.path = item.verified = item.finished_at = item.served_name = item.activity = None
         item.held, item.unchecked, item.refresh_link = [], False, True
         item.error = decision.sentence + (f" This copy is kept as {copy.name}." if copy else "")
@@ -59,17 +61,3 @@ class Reopener:
             self._scheduler.watch(item)
         else:
             catalog.settle(item, Status.FAILED)
-
-
-def _set_aside(path: Path) -> Path | None:
-    """A file that cannot be renamed stays as it is, and its replacement gets a number."""
-    for number in itertools.count():
-        target = path.with_name(numbered(path.name, number, MAX_NAME_BYTES - len(_MARK)) + _MARK)
-        try:
-            files.rename_new(path, target)
-            break
-        except FileExistsError:
-            continue
-        except OSError:
-            return None
-    return target

@@ -6,18 +6,19 @@ import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from towline.errors import DownloadError, ErrorKind, InvalidInput, disk_error
-from towline.postprocess import extraction, staging
+from towline.postprocess import staging
+from towline.postprocess.disposal import dispose
+from towline.postprocess.extraction import Extractors
 from towline.postprocess.extractor.order import Order
 from towline.postprocess.passwords import PasswordList
 from towline.postprocess.tools import find_seven_zip
-from towline.postprocess.volumes import dispose, gather, only_named_rar
+from towline.postprocess.volumes import gather, only_named_rar
 from towline.queue.attempts import Context
 from towline.queue.finishing.archive_sets import ArchiveSet
-from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, decide
+from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, decide, unexpected
 from towline.queue.model import Item
 from towline.queue.status import Status
 from towline.queue.store import StoreError
@@ -32,7 +33,12 @@ log = logging.getLogger(__name__)
 
 class Unpacker:
     def __init__(
-        self, archive: ArchiveSet, context: Context, reopener: Reopener, passwords: Callable[[], list[str]]
+        self,
+        archive: ArchiveSet,
+        context: Context,
+        reopener: Reopener,
+        extractors: Extractors,
+        passwords: Callable[[], list[str]],
     ) -> None:
         self.archive = archive
         self.task: asyncio.Task[None] | None = None
@@ -40,7 +46,7 @@ class Unpacker:
         self.not_before = 0.0
         self._context, self._catalog, self._reopener, self._passwords = context, context.catalog, reopener, passwords
         self._head, self._paths = archive.items[0], {item: item.path or "" for item in archive.items}
-        self._state = archive.unpacking
+        self._extractors, self._state = extractors, archive.unpacking
         self._stopping = self._can_cancel = False
 
     @property
@@ -75,7 +81,7 @@ class Unpacker:
         except Exception as failure:
             log.exception("unexpected failure")
             self._record(attempts=self._state.attempts + 1)
-            error = DownloadError(ErrorKind.EXTRACTOR_CRASH, f"Towline met an unexpected {type(failure).__name__}.")
+            error = DownloadError(ErrorKind.EXTRACTOR_CRASH, unexpected(failure))
         if not self._stopping:
             await self._follow_policy(error)
 
@@ -123,7 +129,7 @@ class Unpacker:
         self._can_cancel = True
         try:
             order, _ = await asyncio.gather(asyncio.to_thread(self._order, path, tried), self._save())
-            left_out = await extraction.extract(order, lambda fraction: self.show(f"Unpacking: {int(100 * fraction)}%"))
+            left_out = await self._extractors.extract(order, lambda done: self.show(f"Unpacking: {int(100 * done)}%"))
         except DownloadError as error:
             self._record(state="pending")
             if error.kind is ErrorKind.WRONG_PASSWORD and tried != self._passwords():  # One was given meanwhile.
@@ -141,7 +147,7 @@ class Unpacker:
     def _order(self, path: str, passwords: list[str]) -> Order:
         """It blocks."""
         engine = self._context.engine
-        staging.clear(path)
+        staging.clear_earlier(path)
         volumes = gather(dict(zip(self.archive.volumes, self._paths.values(), strict=True)))
         with contextlib.suppress(InvalidInput):
             passwords = [*passwords, *PasswordList(engine.home).read()]
@@ -154,8 +160,8 @@ class Unpacker:
         if left_out:
             problem = f"Links and special files are never unpacked. The archive is kept, with {left_out:,} of them."
         elif cleanup != "keep" and not self._stopping:
-            problem = await asyncio.to_thread(dispose, list(map(Path, self._paths.values())), cleanup)
-            cleaned = not problem
+            obstacle = await asyncio.to_thread(dispose, self._paths.values(), trash=cleanup == "trash")
+            problem, cleaned = obstacle and f"The archive {obstacle}.", not obstacle
         self._head.warning = problem or self._head.warning
         self._record(state="done", staging=None, cleaned=cleaned)
 
@@ -185,6 +191,10 @@ class Unpacker:
             for item in suspects:
                 item.error_kind = error.kind.value
             await self._reopener.reopen(suspects, decision)
+
+    def give_up(self, failure: BaseException) -> None:
+        """`run` broke off. Left as it is, the set would be started again at once, without end."""
+        self._fail(DownloadError(ErrorKind.EXTRACTOR_CRASH, unexpected(failure)), "Not trying again.")
 
     def _fail(self, error: DownloadError, next_step: str) -> None:
         for item in self.archive.items:
