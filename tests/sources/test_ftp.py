@@ -21,6 +21,7 @@ from towline.links import Link
 from towline.options import Options
 from towline.queue.model import Request
 from towline.sources import tree
+from towline.sources.ftp import session
 from towline.sources.ftp.client import FtpClient
 from towline.sources.ftp.source import FtpSource
 from towline.units import GIB, KIB, MIB
@@ -118,6 +119,50 @@ async def test_beyond_4_gib(start):
         file.write(b"the end")
     client = FtpClient(Options())
     assert await read_range(client, FtpSource, server.url("big"), 5 * GIB) == (5 * GIB + 7, b"the end")
+
+
+# Commands sent together
+
+
+def reading_packets(then):
+    """A server that takes only a packet's first command. `then` is called where there were more."""
+
+    def receive(self, size):
+        first, end, rest = FTPHandler.recv(self, size).partition(b"\r\n")
+        return b"" if rest and then(self) else first + end
+
+    return {"recv": receive}
+
+
+async def test_a_file_takes_two_exchanges_after_the_login(start, fetch):
+    packets = []
+
+    def receive(self, size):
+        packets.append(FTPHandler.recv(self, size))
+        return packets[-1]
+
+    server = start(recv=receive)
+    content = server.put("a.bin", Content(50 * KIB))
+    assert_whole(await fetch(server.url("a.bin")), content)
+    assert [packet[:4] for packet in packets[:4]] == [b"USER", b"PASS", b"EPSV", b"RETR"]
+
+
+@pytest.mark.parametrize("then", [lambda self: False, lambda self: self.close() or True], ids=["drops", "hangs up"])
+async def test_a_server_that_takes_one_command_at_a_time(then, start, fetch, monkeypatch):
+    monkeypatch.setattr(session, "_BATCH_PATIENCE", 0.05)
+    server = start(**reading_packets(then))
+    content = server.put("a.bin", Content(50 * KIB))
+    item = await fetch(server.url("a.bin"))
+    assert_whole(item, content)
+    assert not item.history.failures and server.count("PASS") == 2
+
+
+async def test_a_size_that_is_answered_after_the_time_is_not_taken_for_it(start, fetch):
+    server = start(ftp_SIZE=lambda self, path: self.ioloop.call_later(0.02, FTPHandler.ftp_SIZE, self, path))
+    content = server.put("a.bin", Content(50 * KIB))
+    item = await fetch(server.url("a.bin"))
+    assert_whole(item, content)
+    assert not item.history.failures
 
 
 # A finished file is right
@@ -223,6 +268,7 @@ async def test_a_login_limit_means_fewer_connections(refusal, start, fetch, fold
         ({"ftp_USER": answering("421 Too many connections.")}, "rate_limited"),
         ({"ftp_PASS": answering("530 Sorry, the maximum number of clients are connected.")}, "rate_limited"),
         ({"ftp_PASS": answering("331 Once more.")}, "unsupported"),
+        ({"ftp_TYPE": answering("504 Only text.")}, "server_error"),
         ({"without": ["EPSV", "PASV"]}, "unsupported"),
         ({"handle": answering("SSH-2.0-OpenSSH")}, "unsupported"),
     ],

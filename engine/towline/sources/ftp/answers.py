@@ -16,6 +16,15 @@ _TOO_MANY = re.compile(
 _LOGIN_WANTS_TLS = re.compile(r"\b(ssl|tls|ftpe?s|auth|clear ?text|secure)\b|encrypt", re.IGNORECASE)
 _DATA_WANTS_TLS = re.compile(r"\b(ssl|tls) required|must be encrypted|prot p required", re.IGNORECASE)
 _DENIED = re.compile(r"permission|denied|privileges", re.IGNORECASE)
+# How each command of a batch succeeds. No answer fits two of them: a time has 14 digits, and a size here fewer.
+_SUCCESS = {
+    "EPSV": r"229 ",
+    "PASV": r"227 ",
+    "TYPE": r"200 ",
+    "SIZE": r"213 [0-9]{1,13}$",
+    "MDTM": r"213 [0-9]{14}",
+    "REST": r"350 ",
+}
 
 
 class Answer(NamedTuple):
@@ -44,6 +53,11 @@ class Answer(NamedTuple):
         return quoted(f"{self.code} {readable(self.text.encode('latin-1'))}")
 
 
+def could_answer(answer: Answer, line: str) -> bool:
+    """False shows that a batch was answered out of order, as aioftp's server does."""
+    return not answer.ok or bool(re.match(_SUCCESS[line[:4]], f"{answer.code} {answer.text}"))
+
+
 def passive_port(answer: Answer) -> int | None:
     """The address beside it is ignored. It is often wrong behind a router, and could aim Towline at any machine."""
     parse = aioftp.Client.parse_epsv_response if answer.code == 229 else aioftp.Client.parse_pasv_response
@@ -55,12 +69,16 @@ def passive_port(answer: Answer) -> int | None:
     return port if answer.code in (227, 229) and 0 < port < 65536 else None
 
 
-def stated_size(answer: Answer) -> int | None:
-    return int(answer.text) if answer.code == 213 and re.fullmatch(r"[0-9]{1,18}", answer.text) else None
+def stated_size(answer: Answer | None) -> int | None:
+    return int(text) if (text := _stated(answer, r"[0-9]{1,18}")) else None
 
 
-def stated_time(answer: Answer) -> str | None:
-    return answer.text if answer.code == 213 and re.fullmatch(r"[0-9]{14,15}(\.[0-9]{1,9})?", answer.text) else None
+def stated_time(answer: Answer | None) -> str | None:
+    return _stated(answer, r"[0-9]{14,15}(\.[0-9]{1,9})?")
+
+
+def _stated(answer: Answer | None, form: str) -> str | None:
+    return answer.text if answer and answer.code == 213 and re.fullmatch(form, answer.text) else None
 
 
 def refusal(host: str, answer: Answer) -> DownloadError:

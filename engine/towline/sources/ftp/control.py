@@ -38,6 +38,11 @@ class Control(aioftp.Client):
         self.tls = writer.get_extra_info("ssl_object")
         return reader, writer
 
+    def send(self, *lines: str) -> None:
+        """Without waiting for an answer. They must hold no line break."""
+        if not self.ended:
+            self.stream.writer.write("".join(f"{line}\r\n" for line in lines).encode(self.encoding))
+
     async def secure(self, context: ssl.SSLContext) -> None:
         """Unlike `upgrade_to_tls`, it lets nothing that came unprotected pass for a later answer."""
         await self.command("AUTH TLS", "234")

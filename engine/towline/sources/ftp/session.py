@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import ssl
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import aioftp
 
@@ -20,6 +22,9 @@ from towline.sources.remote import AskAgain, Server
 
 _ANONYMOUS = Login("anonymous", "towline@example.com")
 _ANY_CODE, _PRELIMINARY = "xxx", "1xx"
+_BINARY = "TYPE I"
+# How much longer than its first answer the rest of a batch may take, until a server has shown that it answers all.
+_BATCH_PATIENCE = 1
 
 
 @dataclass(slots=True)
@@ -29,8 +34,19 @@ class Habits:
     demands_tls: bool = False
     passive: str = "EPSV"
     knows_mlsd: bool = True
+    takes_batches: bool | None = None
+    """It answers commands that are sent together, and in order. None until that has been tried."""
     understated: set[tuple[bytes, int | None]] = field(default_factory=set)
     """Paths that turned out longer than their size, as happens beyond 4 GiB."""
+
+
+class Setup(NamedTuple):
+    """What the server has said before a transfer."""
+
+    port: int
+    size: int | None
+    modified: str | None
+    restarted: bool
 
 
 def argument(text: bytes | str) -> str:
@@ -48,7 +64,7 @@ class FtpSession(Session):
         """`connect` reaches another port of the same machine."""
         self.server, self.habits, self.control = server, habits, control
         self._connect = connect
-        self._asked_for_utf8 = False
+        self._binary = self._asked_for_utf8 = False
         self._home: str | None = None
         self._away = False
 
@@ -84,8 +100,7 @@ class FtpSession(Session):
         control.logged_in = True
         if tls:
             await self.ask("PBSZ 0")
-            await self._insist("PROT P")
-        await self._insist("TYPE I")
+            self._insist_on("PROT P", await self.ask("PROT P"))
 
     async def _upgrade(self, tls: ssl.SSLContext) -> None:
         try:
@@ -113,6 +128,31 @@ class FtpSession(Session):
             await self.use_utf8()
         return await self._exchange(line)
 
+    async def _ask_all(self, lines: list[str]) -> list[Answer]:
+        """In one round trip where the server takes that, which FTP does not promise."""
+        if not all(map(str.isascii, lines)):
+            await self.use_utf8()
+        if self.habits.takes_batches is not False:
+            given = await self._batch(lines)
+            self.habits.takes_batches = all(map(answers.could_answer, given, lines))
+            if self.habits.takes_batches:
+                return given
+        return [await self.ask(line) for line in lines]
+
+    async def _batch(self, lines: list[str]) -> list[Answer]:
+        began, proven = time.monotonic(), self.habits.takes_batches
+        self.control.send(*lines)
+        try:
+            first = await self._exchange(None, _PRELIMINARY)
+            async with asyncio.timeout(None if proven else _BATCH_PATIENCE + 3 * (time.monotonic() - began)):
+                return [first, *[await self._exchange(None, _PRELIMINARY) for _ in lines[1:]]]
+        except (TimeoutError, DownloadError):
+            if proven:
+                raise
+            # Some servers read only the first command of a packet, and some firewalls hang up on the second.
+            self.habits.takes_batches = False
+            raise AskAgain(ErrorKind.NETWORK_RESET, f"{self.server.label} takes one command at a time.") from None
+
     async def outcome(self) -> Answer:
         """The final answer to the last command."""
         answer = Answer.of(self.control.last)
@@ -128,8 +168,8 @@ class FtpSession(Session):
             raise DownloadError(ErrorKind.NETWORK_RESET, f"{self.server.label} answered {answer}.")
         return answer
 
-    async def _insist(self, line: str) -> None:
-        if not (answer := await self.ask(line)).ok:
+    def _insist_on(self, line: str, answer: Answer) -> None:
+        if not answer.ok:
             raise DownloadError(ErrorKind.SERVER_ERROR, f"{self.server.label} refused {line}: {answer}.")
 
     async def use_utf8(self) -> None:
@@ -157,15 +197,34 @@ class FtpSession(Session):
 
     # Data connections
 
-    async def fetch(self, line: str, restart: int | None = None) -> tuple[Channel | None, bool]:
-        """Start a transfer. Return its channel, unless `outcome` is a refusal, and whether the restart was granted."""
+    async def set_up(self, name: str | None = None, restart: int | None = None) -> Setup:
+        """Everything that comes before `fetch`: for the file `name`, or without one for a listing."""
+        # The port is asked for first, since a firewall looks for that answer at the start of a packet.
+        lines = [self.habits.passive]
+        lines += [] if self._binary else [_BINARY]
+        lines += [] if name is None else [f"SIZE {name}", f"MDTM {name}"]
+        lines += [] if restart is None else [f"REST {restart}"]
+        given = {line[:4]: answer for line, answer in zip(lines, await self._ask_all(lines), strict=True)}
+        passive = given[lines[0]]
+        self._notice_demand_for_tls(passive, at_login=False)
+        if not self._binary:
+            self._insist_on(_BINARY, given["TYPE"])
+            self._binary = True
+        if port := answers.passive_port(passive):
+            size, modified = answers.stated_size(given.get("SIZE")), answers.stated_time(given.get("MDTM"))
+            return Setup(port, size, modified, restart is not None and given["REST"].code == 350)
+        if lines[0] == "EPSV" and (passive := await self.ask("PASV")).ok:
+            self.habits.passive = "PASV"
+            return await self.set_up(name, restart)
+        problem = f"{self.server.label} opens no passive data connection: it answered {passive}."
+        raise DownloadError(ErrorKind.NETWORK_RESET if passive.code // 100 == 4 else ErrorKind.UNSUPPORTED, problem)
+
+    async def fetch(self, line: str, port: int) -> Channel | None:
+        """Start a transfer. None where `outcome` is a refusal."""
         # Servers differ in whether they answer before or after the connection and its handshake.
-        opening = asyncio.create_task(self._open_data(await self._passive_port()))
-        asking: asyncio.Task[Answer] | None = None
+        opening, asking = asyncio.create_task(self._open_data(port)), asyncio.create_task(self.ask(line))
         channel = None
         try:
-            restarted = restart is not None and (await self.ask(f"REST {restart}")).code == 350
-            asking = asyncio.create_task(self.ask(line))
             await asyncio.wait((opening, asking), return_when=asyncio.FIRST_COMPLETED)
             if opening.done() and (error := opening.exception()) and not _may_be_explained(error):
                 raise error
@@ -178,18 +237,7 @@ class FtpSession(Session):
                 if task:
                     task.cancel()
                     task.add_done_callback(_dispose)
-        return channel, restarted
-
-    async def _passive_port(self) -> int:
-        verb = self.habits.passive
-        answer = await self.ask(verb)
-        self._notice_demand_for_tls(answer, at_login=False)
-        if not answers.passive_port(answer) and verb == "EPSV" and (answer := await self.ask("PASV")).ok:
-            self.habits.passive = "PASV"
-        if not (port := answers.passive_port(answer)):
-            problem = f"{self.server.label} opens no passive data connection: it answered {answer}."
-            raise DownloadError(ErrorKind.NETWORK_RESET if answer.code // 100 == 4 else ErrorKind.UNSUPPORTED, problem)
-        return port
+        return channel
 
     async def _open_data(self, port: int) -> Channel:
         channel = await self._connect(port)
@@ -211,8 +259,8 @@ class FtpSession(Session):
         await self._go_home()
 
     def close(self) -> None:
-        if self.control.logged_in and not self.control.ended:
-            self.control.stream.writer.write(b"QUIT\r\n")
+        if self.control.logged_in:
+            self.control.send("QUIT")
         self.control.close()
 
 

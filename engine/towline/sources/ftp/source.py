@@ -12,7 +12,7 @@ from towline.links import Link
 from towline.sources import tree
 from towline.sources.base import Identity, Range
 from towline.sources.failures import cut_short, shrunk
-from towline.sources.ftp import answers, folders
+from towline.sources.ftp import folders
 from towline.sources.ftp.channel import Channel
 from towline.sources.ftp.client import FtpClient
 from towline.sources.ftp.session import FtpSession, argument
@@ -99,8 +99,7 @@ class FtpSource(RemoteSource[FtpSession]):
             await folders.enter(session, path)
             raise IsFolder(await folders.unique_here(session))
         name = argument(path)
-        stated = answers.stated_size(await session.ask(f"SIZE {name}"))
-        modified = answers.stated_time(await session.ask(f"MDTM {name}"))
+        port, stated, modified, restarted = await session.set_up(name, wanted.start if wanted else None)
         understated = (path, stated) in habits.understated
         if understated and wanted:
             # The retry policy ends up asking for one stream, which joins no bytes that were cut to the wrong size.
@@ -109,7 +108,7 @@ class FtpSource(RemoteSource[FtpSession]):
         size = None if understated else stated or None
         if wanted and size is not None and wanted.start >= size:
             raise shrunk()
-        channel, restarted = await session.fetch(f"RETR {name}", wanted.start if wanted else None)
+        channel = await session.fetch(f"RETR {name}", port)
         if not channel:
             answer = await session.outcome()
             if answer.code in (450, 451, 501, 550, 553) and (await session.enter(path)).ok:
