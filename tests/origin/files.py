@@ -32,6 +32,7 @@ def running(command, port):
             wait_for_port(port)
             yield process
         finally:
+            psutil.Process(process.pid).suspend()  # Or it could fork once more.
             kill_children(process)
             process.kill()
 

@@ -18,7 +18,7 @@ from towline.links import Link
 from towline.options import Options
 from towline.queue.model import Request
 from towline.sources.sftp.client import SftpClient
-from towline.sources.sftp.flow import SMALLEST_READ, Crew, Window
+from towline.sources.sftp.flow import SMALLEST_READ, Window
 from towline.sources.sftp.source import SftpSource
 from towline.units import GIB, KIB, MIB
 
@@ -152,26 +152,23 @@ async def test_a_slow_server_is_asked_for_several_parts_at_once(with_passwords, 
 
 
 def test_the_window_follows_the_reader():
-    window = Window(256 * KIB, round_trip=0.1, largest_read=256 * KIB, now=0)
-    assert (window.size, window.read_size) == (256 * KIB, SMALLEST_READ)
-    for trip in range(1, 9):
+    window = Window(128 * KIB, round_trip=0.1, largest_read=256 * KIB, now=0)
+    assert (window.size, window.read_size) == (128 * KIB, 8 * KIB)
+    window.consumed(window.size, 0.1)
+    assert window.size > MIB
+    for trip in range(2, 9):
         window.consumed(window.size, trip * 0.1)
     assert (window.size, window.read_size) == (8 * MIB, 256 * KIB)
     window.consumed(KIB, 5)
-    assert (window.size, window.read_size) == (64 * KIB, SMALLEST_READ)
+    assert (window.size, window.read_size) == (2 * SMALLEST_READ, SMALLEST_READ)
 
 
-async def test_a_connection_joins_only_when_there_is_speed_for_it_or_the_line_is_free():
-    crew = Crew()
-    joining = [asyncio.create_task(crew.join()) for _ in range(4)]
-    with crew.listening():
-        for count, joined in ((KIB, 1), (200 * KIB, 2)):
-            crew.consumed(count)
-            await until(lambda joined=joined: sum(task.done() for task in joining) >= joined)
-            assert sum(task.done() for task in joining) == joined
-        crew.leave()
-        await until(lambda: sum(task.done() for task in joining) == 3)
-    await until(lambda: all(task.done() for task in joining))
+def test_on_a_slow_line_the_window_never_leaps():
+    window = Window(128 * KIB, round_trip=0.1, largest_read=256 * KIB, now=0)
+    for step in range(1, 17):
+        window.consumed(8 * KIB, step * 0.1)
+        assert window.size <= 144 * KIB
+    assert window.size == window.earned == 24 * KIB
 
 
 # Refusals
@@ -181,6 +178,9 @@ async def test_what_is_no_file(server, fetch):
     os.mkfifo(server.root / "pipe")
     assert (await fetch(server.url("gone"))).error_kind == "not_found"
     assert "neither a file nor a folder" in (await fetch(server.url("pipe"))).error
+    # The server is still opening the pipe, and would stay behind for ever without a writer.
+    with open(server.root / "pipe", "r+b", buffering=0):
+        os.unlink(server.root / "pipe")
     assert (await fetch(f"sftp://127.0.0.1:{free_port()}/a")).error_kind == "no_connection"
 
 
@@ -311,3 +311,12 @@ async def test_a_folder_with_links(path, server, new_queue, folder):
     items = await fetch_all(new_queue, server.url(path), folder)
     assert {item.status for item in items} == {"completed"}
     assert files_in(folder) == {"a.bin": data, "again.bin": data, "sub dir/café": b""}
+
+
+async def test_many_subfolders_keep_their_order(server, new_queue, folder):
+    paths = ["z.bin", *(f"{number:02}/{name}" for number in range(34) for name in ("b.bin", "a/c.bin"))]
+    for path in paths:
+        server.put(path, Content(1))
+    items = await fetch_all(new_queue, server.url(), folder)
+    assert [item.link.url.partition(f"{server.root}/")[2] for item in items] == paths
+    assert files_in(folder).keys() == set(paths)

@@ -110,6 +110,8 @@ class RemoteReply(Reply):
 
 class RemoteSource(ABC, Generic[S]):
     can_refresh = False
+    _folders_at_once = 1
+    """How many one session can list side by side."""
 
     def __init__(self, client: RemoteClient[S], link: Link, first_connect_timeout: float) -> None:
         self.link = link
@@ -140,7 +142,9 @@ class RemoteSource(ABC, Generic[S]):
         try:
             pool, session, reply = await self._run(partial(self._request, wanted))
         except IsFolder as folder:
-            members = await tree.walk(self.link, folder.unique, partial(self._read_folder, slot))
+            members = await tree.walk(
+                self.link, folder.unique, partial(self._read_folders, slot), self._folders_at_once
+            )
             raise ManyFiles(self._name.removeprefix("~") or self._server.host, members) from None
 
         def give_back() -> None:
@@ -161,13 +165,17 @@ class RemoteSource(ABC, Generic[S]):
         # A name is part of the identity, which mirrors need not share. So only where the link's would be wrong.
         return Identity(size, modified=modified, name=None if self._name == name_in(self.link.url) else self._name)
 
-    async def _read_folder(self, slot: Slot, steps: tree.Steps) -> list[tree.Entry]:
-        # Asking for the slot anew gives each folder the full time for an answer.
+    async def _read_folders(self, slot: Slot, folders: list[tree.Steps]) -> list[tree.Listing]:
+        async def list_all(session: S) -> list[tree.Listing]:
+            # On a failure the session is closed, which ends the others.
+            return await asyncio.gather(*(tree.unless_unreadable(self._list(steps, session)) for steps in folders))
+
+        # Asking for the slot anew gives each call the full time for an answer.
         slot.release()
         await slot.move_to(origin_of(self.link.url))
-        pool, session, entries = await self._run(partial(self._list, steps))
+        pool, session, listings = await self._run(list_all)
         pool.keep(session)
-        return entries
+        return listings
 
     async def _run(self, action: Callable[[S], Awaitable[T]]) -> tuple[Pool[S], S, T]:
         """On success the caller has the session."""

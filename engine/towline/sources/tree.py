@@ -11,9 +11,9 @@ from towline.listing import Member
 MAX_FILES = 100_000
 MAX_FOLDERS = 10_000
 MAX_DEPTH = 32
-_UNREADABLE = (ErrorKind.FORBIDDEN, ErrorKind.NOT_FOUND)
 
 Steps = tuple[bytes, ...]
+"""The way from the link's folder down to another."""
 
 
 class Entry(NamedTuple):
@@ -21,6 +21,10 @@ class Entry(NamedTuple):
     is_folder: bool
     unique: str | None = None
     """Where a server shows a link as the folder that it leads to, this is the same for both."""
+
+
+Listing = list[Entry] | DownloadError
+Reader = Callable[[list[Steps]], Awaitable[list[Listing]]]
 
 
 def too_many(what: str) -> DownloadError:
@@ -35,41 +39,55 @@ def readable(name: bytes) -> str:
         return name.decode("latin-1")
 
 
-async def walk(link: Link, unique: str | None, read: Callable[[Steps], Awaitable[list[Entry]]]) -> list[Member]:
-    """`read` lists the folder that lies some steps below the link."""
-
-    def member(steps: Steps, ending: str = "") -> Member:
-        url = link.url.removesuffix("/") + "".join(f"/{quote(step, safe='')}" for step in steps)
-        return Member(Link(url + ending, link.headers), "/".join(map(readable, steps)) + ending)
-
-    members: list[Member] = []
+async def walk(link: Link, unique: str | None, read: Reader, at_once: int) -> list[Member]:
+    """The files of each folder by name, and then its subfolders. `read` is given up to `at_once` folders."""
+    found: list[tuple[Steps, bytes]] = []
     waiting: list[tuple[Steps, frozenset[str | None]]] = [((), frozenset({unique}))]
     folders = 0
     while waiting:
-        steps, ancestors = waiting.pop()
-        try:
-            entries = {entry.name: entry for entry in await read(steps) if _is_plain(entry.name)}
-        except DownloadError as error:
-            if not steps or error.kind not in _UNREADABLE:
-                raise
-            # It fails as a download of its own, so that the gap shows and the rest arrives.
-            members.append(member(steps, "/"))
-            continue
-        members += [member((*steps, name)) for name in sorted(entries) if not entries[name].is_folder]
-        for name, entry in sorted(entries.items(), reverse=True):
-            if entry.is_folder and not (entry.unique and entry.unique in ancestors):
-                waiting.append(((*steps, name), ancestors | {entry.unique}))
-                folders += 1
-        for count, limit, what in (
-            (len(members), MAX_FILES, "files"),
-            (folders, MAX_FOLDERS, "folders"),
-            (len(steps), MAX_DEPTH, "levels"),
-        ):
-            if count > limit:
-                raise too_many(f"{limit:,} {what}")
-    if not members:
+        batch = waiting[-at_once:]
+        del waiting[-at_once:]
+        for (steps, ancestors), listing in zip(batch, await read([steps for steps, _ in batch]), strict=True):
+            if isinstance(listing, DownloadError):
+                if not steps:
+                    raise listing
+                # It fails as a download of its own, so that the gap shows and the rest arrives.
+                found.append((steps, b""))
+                continue
+            for name, entry in {entry.name: entry for entry in listing if _is_plain(entry.name)}.items():
+                if not entry.is_folder:
+                    found.append((steps, name))
+                elif not (entry.unique and entry.unique in ancestors):
+                    waiting.append(((*steps, name), ancestors | {entry.unique}))
+                    folders += 1
+            _check_limits(len(found), folders, len(steps))
+    if not found:
         raise DownloadError(ErrorKind.UNSUPPORTED, "The folder holds no files.")
-    return members
+    return [_member(link, (*steps, name)) for steps, name in sorted(found)]
+
+
+async def unless_unreadable(listing: Awaitable[list[Entry]]) -> Listing:
+    try:
+        return await listing
+    except DownloadError as error:
+        if error.kind not in (ErrorKind.FORBIDDEN, ErrorKind.NOT_FOUND):
+            raise
+        return error
+
+
+def _check_limits(files: int, folders: int, depth: int) -> None:
+    for count, limit, what in (
+        (files, MAX_FILES, "files"),
+        (folders, MAX_FOLDERS, "folders"),
+        (depth, MAX_DEPTH, "levels"),
+    ):
+        if count > limit:
+            raise too_many(f"{limit:,} {what}")
+
+
+def _member(link: Link, steps: Steps) -> Member:
+    url = link.url.removesuffix("/") + "".join(f"/{quote(step, safe='')}" for step in steps)
+    return Member(Link(url, link.headers), "/".join(map(readable, steps)))
 
 
 def _is_plain(name: bytes) -> bool:

@@ -10,18 +10,17 @@ from typing import NamedTuple
 import asyncssh
 
 from towline.errors import DownloadError, ErrorKind
-from towline.links import Link
 from towline.sources import tree
-from towline.sources.base import Identity, Range, Reply, Slot
+from towline.sources.base import Identity, Range
 from towline.sources.failures import cut_short, shrunk
 from towline.sources.remote import IsFolder, RemoteReply, RemoteSource
-from towline.sources.sftp.client import SftpClient, SftpSession
+from towline.sources.sftp.client import SftpSession
 from towline.sources.sftp.failures import SSH_ERRORS, ssh_error
-from towline.sources.sftp.flow import Crew, Window
+from towline.sources.sftp.flow import SMALLEST_READ, Window
 from towline.units import KIB
 
-_FIRST_WINDOW = 512 * KIB
-_LATER_WINDOW = 128 * KIB
+_FIRST_WINDOW = 128 * KIB
+_ASKED_FOR_WHOLE = 256 * KIB
 # What every server takes, and the most that OpenSSH does.
 _SAFE_READ = 32 * KIB
 _LARGEST_READ = 256 * KIB
@@ -51,10 +50,8 @@ class SftpReply(RemoteReply):
         identity: Identity,
         wanted: Range,
         window: Window,
-        crew: Crew,
     ) -> None:
         self._host, self._session, self._file, self._window = host, session, file, window
-        self._crew = crew
         self.identity, size = identity, identity.size
         self.start = self._asked = self._received = wanted.start
         self.end = size if size is None or wanted.end is None else min(size, wanted.end)
@@ -62,9 +59,14 @@ class SftpReply(RemoteReply):
         self._reads: deque[_Read] = deque()
         self._data = memoryview(b"")
 
+    async def begin(self) -> None:
+        """Wait for the first bytes. An answer that came well before them would be taken for a stalled connection."""
+        self._ask_ahead()
+        await asyncio.wait([self._reads[0].task])
+
     async def _read(self, view: memoryview) -> int:
         if not self._data and self.give_back:
-            with _typed_errors(self._host), self._crew.listening():
+            with _typed_errors(self._host):
                 await self._next_block()
         count = min(len(view), len(self._data))
         view[:count], self._data = self._data[:count], self._data[count:]
@@ -81,12 +83,11 @@ class SftpReply(RemoteReply):
         self._data = memoryview(data)
         self._received += len(data)
         self._window.consumed(len(data), time.monotonic())
-        self._crew.consumed(len(data))
         if not data or self._received == self.end:
             self._finish()
         elif len(data) < length:
             # The server has a smaller limit than it said.
-            self._window.largest_read = max(len(data), 4 * KIB)
+            self._window.largest_read = max(len(data), SMALLEST_READ)
             self._reads.appendleft(self._ask(self._received, length - len(data)))
 
     def _ask_ahead(self) -> None:
@@ -103,7 +104,6 @@ class SftpReply(RemoteReply):
         if self.give_back:
             self._reads.clear()
             self._session.start(self._file.close(), brief=True)
-            self._crew.leave()
             self._let_go()
 
     def close(self) -> None:
@@ -112,18 +112,9 @@ class SftpReply(RemoteReply):
 
 
 class SftpSource(RemoteSource[SftpSession]):
-    def __init__(self, client: SftpClient, link: Link, first_connect_timeout: float) -> None:
-        super().__init__(client, link, first_connect_timeout)
-        self._crew = Crew()
-
-    async def open(self, wanted: Range | None, slot: Slot, *, refresh: bool) -> Reply:
-        await self._crew.join()
-        try:
-            with self._crew.listening():
-                return await super().open(wanted, slot, refresh=refresh)
-        except BaseException:
-            self._crew.leave()
-            raise
+    _folders_at_once = 32
+    _window: Window | None = None
+    """That of the latest request."""
 
     @property
     def _remote_path(self) -> bytes:
@@ -151,9 +142,17 @@ class SftpSource(RemoteSource[SftpSession]):
         # Files that are made as they are read, as under /proc, have a size of 0.
         identity = self._identity(attributes.size or None, modified)
         largest_read = max(_SAFE_READ, min(_LARGEST_READ, sftp.limits.max_read_len))
-        initial = _LATER_WINDOW if wanted.start or not attributes.size else _FIRST_WINDOW
-        window = Window(initial, round_trip, largest_read, time.monotonic())
-        return SftpReply(host, session, file, identity, wanted, window, self._crew)
+        window = self._window = Window(
+            self._initial_window(attributes.size), round_trip, largest_read, time.monotonic()
+        )
+        reply = SftpReply(host, session, file, identity, wanted, window)
+        await reply.begin()
+        return reply
+
+    def _initial_window(self, size: int | None) -> int:
+        if self._window:  # It has shown how fast the line is.
+            return min(_FIRST_WINDOW, self._window.earned)
+        return size if size and size <= _ASKED_FOR_WHOLE else _FIRST_WINDOW
 
     def _checked(self, attributes: asyncssh.SFTPAttrs, wanted: Range) -> Range:
         if attributes.type == asyncssh.FILEXFER_TYPE_DIRECTORY:
