@@ -122,6 +122,26 @@ async def test_a_magnet_is_followed_across_a_restart_without_holding_a_slot(
     assert len(provider.jobs) == 1
 
 
+@pytest.mark.parametrize("meanwhile", ["nothing", "deleted", "file damaged"])
+async def test_the_same_magnet_again_takes_up_its_job(meanwhile, start, world, provider, folder, home):
+    torrent = world.torrent("Album", ALBUM, progress=0.5)
+    queue = await start(provider, clock=ManualClock())
+    await waiting(queue, *await add(queue, folder, torrent))
+    await queue.__aexit__()
+    [job] = provider.jobs
+    assert "magnet" not in (home / "jobs.json").read_text()
+    if meanwhile == "deleted":
+        provider.jobs.clear()
+    elif meanwhile == "file damaged":
+        (home / "jobs.json").write_text('{"version": 1, "jobs": [')
+
+    queue = await start(clock=ManualClock())
+    [item] = await add(queue, folder, torrent)
+    await waiting(queue, item)
+    assert item.activity.endswith("50%") and not item.history.failures
+    assert len(provider.jobs.keys() - {job}) == (meanwhile != "nothing")
+
+
 async def test_a_torrent_of_one_file_keeps_its_item(start, world, provider, folder):
     torrent = world.torrent("film.mkv", {"film.mkv": 5000}, progress=0.5)
     queue = await start(provider, clock=ManualClock())

@@ -1,5 +1,6 @@
 """Gets one item's direct link from the account whose turn it is."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -102,8 +103,8 @@ class Resolver:
             self.roster.take_out_of_use(account, str(error))
         if error.fault.ends_job:
             jobs = dict(self.state.jobs)
-            if not self.state.delay and self.roster.torrents.get((account.id, self.url)) == jobs.pop(account.id, ""):
-                del self.roster.torrents[account.id, self.url]
+            if not self.state.delay and account.id in jobs:
+                self.roster.jobs.forget(account, self.url, jobs.pop(account.id))
             self.change(jobs=jobs, delay=None, pending_since=None)
 
     async def _direct(self, provider: Provider) -> Direct:
@@ -133,7 +134,9 @@ class Resolver:
         if id in state.handles:
             return await self._unrestrict(provider, state.handles[id])
         if id not in state.jobs:
-            outcome = await (self._add_magnet if self.url.startswith(MAGNET) else self._unrestrict)(provider, self.url)
+            if outcome := await self._rejoin(provider):
+                return outcome
+            outcome = await self._submit(provider)
             if state.path is not None and isinstance(outcome, Direct | Delayed):
                 raise provider.error(faults.NO_SUCH_FILE)  # One file, where another provider saw a folder.
             if not isinstance(outcome, Pending):
@@ -141,21 +144,36 @@ class Resolver:
             self.change(jobs={**state.jobs, id: outcome.job})
         return await provider.poll(self.state.jobs[id])
 
+    async def _rejoin(self, provider: Provider) -> Outcome | None:
+        """Take up a job that another item or an earlier `towline get` began. That it is gone is no failure."""
+        account = provider.account
+        if not (job := self.roster.jobs.find(account, self.url)):
+            return None
+        try:
+            outcome = await provider.poll(job)
+        except ProviderError as error:
+            if not error.fault.ends_job:
+                raise
+            self.roster.jobs.forget(account, self.url, job)
+            return None
+        self.change(jobs={**self.state.jobs, account.id: job})
+        return outcome
+
+    async def _submit(self, provider: Provider) -> Outcome:
+        account, is_magnet = provider.account, self.url.startswith(MAGNET)
+        one_of_several = is_magnet and self.state.path is not None
+        async with self.roster.adding_torrent if one_of_several else contextlib.nullcontext():
+            if one_of_several and (job := self.roster.jobs.find(account, self.url)):
+                return Pending(job)
+            outcome = await (provider.add_magnet(self.url) if is_magnet else self._unrestrict(provider, self.url))
+            if isinstance(outcome, Pending):
+                self.roster.jobs.note(account, self.url, outcome.job)
+            return outcome
+
     async def _unrestrict(self, provider: Provider, url: str) -> Outcome:
         self.roster.cooldowns.note_start(provider.account, self.roster.now())
         hosts = self.roster.lists.of(provider.account) or _NO_LIST
         return await provider.unrestrict(url, hosts if is_among(url, hosts.domains) else _NO_LIST)
-
-    async def _add_magnet(self, provider: Provider, magnet: str) -> Outcome:
-        key = provider.account.id, magnet
-        if self.state.path is None:
-            return await provider.add_magnet(magnet)
-        async with self.roster.adding_torrent:
-            if key in self.roster.torrents:
-                return Pending(self.roster.torrents[key])
-            if isinstance(outcome := await provider.add_magnet(magnet), Pending):
-                self.roster.torrents[key] = outcome.job
-            return outcome
 
     async def _pick(self, provider: Provider, listing: Listing) -> Outcome:
         entry = members.own_entry(listing, self.url, self.state, provider.account)

@@ -19,6 +19,7 @@ from towline.providers.accounts import Account
 from towline.providers.budget import CallBudget
 from towline.providers.cooldowns import Cooldowns
 from towline.providers.hostlists import HostList, HostLists, hostname, is_among
+from towline.providers.jobs import Jobs
 from towline.providers.state import Resolution
 from towline.sources.http.client import HttpClient
 
@@ -55,13 +56,13 @@ class Roster:
         self.now: Callable[[], float] = time.time
         self.cooldowns = Cooldowns()
         self.lists = HostLists(home and home / "hosts.json", self._fetch_hosts, lambda: self.now())
+        self.jobs = Jobs(home and home / "jobs.json")
         self.problem: str | None = None
         """Why the accounts file cannot be read."""
         self.unanswered: dict[str, str] = {}
         """By account, why its last check got no answer."""
-        self.torrents: dict[tuple[str, str], str] = {}
-        """The jobs by account and magnet, so that a torrent's files add it to another provider only once."""
         self.adding_torrent = asyncio.Lock()
+        """So that a torrent's files add it to another provider only once."""
         self._path, self._client = home and home / "accounts.json", client
         self._accounts: Sequence[Account] = ()
         self._stamp: object = None
