@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import sys
-from collections import defaultdict
 from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from tests.bench.shaped import Shape, content_of, shaped_origin
 from towline.units import KIB, MIB
 
 PIECE = 1 * MIB
-PATIENCE = 60
+PEER_PATIENCE = 12
 IN_TOTAL, EACH_CONNECTION = Shape(link=12 * MIB), Shape(cap=(384 * KIB,))
 
 
@@ -62,22 +61,28 @@ def one_run(client, case, size):
             ours = urls = [listing]
         peer = ["aria2c", "--no-conf", "-q", *ARIA2_TUNED, f"-s{16 * len(servers)}", *urls]
         command = peer if client == "aria2" else [TOWLINE, "get", "-q", *ours]
-        run = download(client, {right: content_of(right)}, timeout=PATIENCE, command=command)
+        run = download(
+            client, {right: content_of(right)}, timeout=PEER_PATIENCE if client == "aria2" else 60, command=command
+        )
         answering = [server for server, shape in zip(servers, case.shapes, strict=True) if shape.round_trip < 1]
         return run, sum(server.stats()["sent"] for server in answering) / size - 1
 
 
-def report(rounds, size=240 * MIB, only=tuple(CASES), clients=("towline alone", "towline", "aria2")):
-    rows = []
+def report(rounds, size=240 * MIB, only=tuple(CASES)):
+    rows, alone_by_shape = [], {}
     for name in only:
-        runs, extra = defaultdict(list), 0
-        for _ in range(rounds):
-            for client in clients:
-                run, more = one_run(client, CASES[name], size)
-                runs[client].append(run)
-                extra = max(extra, more) if client == "towline" else extra
-                print(f"{name}, {client}: {summary([run])}", file=sys.stderr)
-        alone, together = (median(run.seconds for run in runs[client]) for client in clients[:2])
-        cpu = median(run.cpu for run in runs["towline"])
-        rows.append([name, *map(summary, runs.values()), f"{alone / together:.2f}x", f"{cpu:.2f} s", f"{extra:.1%}"])
-    return table([f"Mirrors of {size // MIB} MiB", *clients, "Gain", "CPU", "Extra bytes"], rows)
+        case = CASES[name]
+
+        def measure(client, case=case, name=name):
+            runs, extras = zip(*(one_run(client, case, size) for _ in range(rounds)), strict=True)
+            print(f"{name}, {client}: {summary(runs)}", file=sys.stderr)
+            return runs, max(extras)
+
+        if (shape := case.shapes[case.alone]) not in alone_by_shape:
+            alone_by_shape[shape], _ = measure("towline alone")
+        alone, (ours, extra), (peer, _) = alone_by_shape[shape], measure("towline"), measure("aria2")
+        gain = median(run.seconds for run in alone) / median(run.seconds for run in ours)
+        cpu = median(run.cpu for run in ours)
+        rows.append([name, *map(summary, (alone, ours, peer)), f"{gain:.2f}x", f"{cpu:.2f} s", f"{extra:.1%}"])
+    header = [f"Mirrors of {size // MIB} MiB", "towline alone", "towline", "aria2", "Gain", "CPU", "Extra bytes"]
+    return table(header, rows)
