@@ -119,7 +119,11 @@ def assert_plays(path, tracks=("video", "audio"), *, seconds=SECONDS, height=180
 
 def pictures(path):
     """A hash of each decoded frame, which shows order and content."""
-    lines = ffmpeg("-i", path, "-map", "0:v:0", "-vsync", "0", "-f", "framemd5", "-").decode().splitlines()
+    lines = (
+        ffmpeg("-i", path, *["-map", "0:v:0", "-vsync", "0", "-autoscale", "0", "-f", "framemd5", "-"])
+        .decode()
+        .splitlines()
+    )
     return [line.split()[-1] for line in lines if not line.startswith("#")]
 
 

@@ -134,6 +134,30 @@ async def test_sections_of_other_sizes_and_containers_follow_each_other(origin, 
     assert float(probe(item.path)["format"]["duration"]) == pytest.approx(6, abs=0.7)
     shown = pictures(item.path)
     assert len(shown) == 60 and shown[:20] + shown[40:] == source_pictures()[:40]
+    assert float(probe(item.path)["streams"][0]["duration"]) == pytest.approx(6, abs=0.7)
+
+
+def after_an_advertisement(origin, *options):
+    inputs = ["-f", "lavfi", "-i", "testsrc=s=160x90:r=10:d=1", "-f", "lavfi", "-i", "sine=r=22050:d=1"]
+    advertisement = ffmpeg(*inputs, "-pix_fmt", "yuv420p", *options, "-f", "mpegts", "-")
+    manifest = playlist("ad.ts", "#EXT-X-DISCONTINUITY", *SIX)
+    return serve(origin, files("ts") | {"ad.ts": advertisement, "index.m3u8": manifest})
+
+
+@pytest.mark.parametrize("sound", [["-an"], ["-c:a", "aac", "-ac", "2"], ["-c:a", "mp2"]], ids=["none", "aac", "mp2"])
+async def test_an_advertisement_with_other_sound_does_not_spoil_the_films(origin, save, sound):
+    item = await save(after_an_advertisement(origin, "-c:v", "libx264", *sound))
+    assert item.status == "completed", item.error
+    _, track = probe(item.path)["streams"]
+    assert (track["codec_name"], track["sample_rate"], track["channels"]) == ("aac", "48000", 1)
+    assert float(track["start_time"]) + float(track["duration"]) == pytest.approx(7, abs=0.35)
+    ffmpeg("-xerror", "-i", item.path, "-map", "0:a", "-f", "null", "-")
+    assert pictures(item.path)[10:] == source_pictures()
+
+
+async def test_a_change_of_video_codec_makes_no_broken_file(origin, save):
+    item = await save(after_an_advertisement(origin, "-c:v", "mpeg2video"))
+    assert (item.error_kind, item.path) == ("unsupported", None) and "codec changes" in item.error
 
 
 async def test_many_breaks_keep_tracks_in_step_and_start_few_programs(origin, save, folder, monkeypatch):

@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from towline.errors import DownloadError, ErrorKind
 from towline.media.model import Track, printable
@@ -91,17 +91,25 @@ class Runner:
                 file.write(block)
 
     def probe(self, name: str, format: str) -> Facts:
-        assert self.tools
-        wanted = ["-of", "json", "-show_entries", "format=start_time,duration"]
-        self._run([self.tools.ffprobe, "-v", "error", *wanted, *reading(name, format)], ())
-        found = json.loads((self.folder / "output").read_bytes())["format"]
+        found = self._ask(name, format, "format=start_time,duration")["format"]
         return Facts(float(found.get("start_time", 0)), float(found.get("duration", 0)))
+
+    def sound_encoding(self, name: str, format: str) -> list[str]:
+        """The arguments that encode sound as this file has it."""
+        streams = self._ask(name, format, "stream=codec_name,sample_rate,channels")["streams"]
+        sound = next(stream for stream in streams if "channels" in stream)
+        return ["-c:a", sound["codec_name"], "-ar", sound["sample_rate"], "-ac", str(sound["channels"])]
+
+    def _ask(self, name: str, format: str, entries: str) -> Any:
+        assert self.tools
+        self._run([self.tools.ffprobe, "-v", "error", "-of", "json", "-show_entries", entries, *reading(name, format)])
+        return json.loads((self.folder / "output").read_bytes())
 
     def convert(self, arguments: Sequence[str], piped: Iterable[bytes] = ()) -> None:
         assert self.tools
         self._run([self.tools.ffmpeg, "-v", "error", "-nostdin", "-y", *arguments], piped)
 
-    def _run(self, command: list[str], piped: Iterable[bytes]) -> None:
+    def _run(self, command: list[str], piped: Iterable[bytes] = ()) -> None:
         with (self.folder / "output").open("wb") as output, (self.folder / "errors").open("wb+") as errors:
             try:
                 process = self._process = subprocess.Popen(

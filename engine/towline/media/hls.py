@@ -1,8 +1,7 @@
 """HLS playlists (RFC 8216), read by the m3u8 package."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -72,15 +71,30 @@ def _text(data: bytes) -> str:
 
 def _parse(data: bytes, url: str, inherited: Mapping[str, str]) -> _Entry:
     text = _text(data)
-    if text.count("#EXTINF") > model.MAX_FRAGMENTS:
-        raise model.too_long()
     if defined := variables(data, url, inherited):
         if sum(len(defined.get(name, "")) for name in _VARIABLE.findall(text)) > _MAX_SUBSTITUTED:
             raise model.malformed("its variables are too long")
         text = _VARIABLE.sub(lambda match: defined.get(match[1], match[0]), text)
-    lines = (line.strip() for line in text.splitlines())
-    playlist: _Entry = parser.parse("\n".join(filter(_NEEDED.match, lines)), custom_tags_parser=_note_init_key)
+    lines = (found[0].strip() for found in re.finditer(r"[^\r\n]+", text))
+    needed = "\n".join(_with_durations(filter(_NEEDED.match, lines)))
+    playlist: _Entry = parser.parse(needed, custom_tags_parser=_note_init_key)
     return playlist
+
+
+def _with_durations(lines: Iterable[str]) -> Iterator[str]:
+    """The parser passes over a fragment that has no duration, which would leave a hole in the film."""
+    announced, ended, count = False, False, 0
+    for line in lines:
+        if line.startswith("#"):
+            announced |= line.startswith(("#EXTINF:", "#EXT-X-STREAM-INF:"))
+            ended |= line.startswith("#EXT-X-ENDLIST")
+            # The title is of no use, and the parser would take a U+2028 in it for the end of a line.
+            yield line.partition(",")[0] if line.startswith("#EXTINF:") else line
+        elif announced or not ended:
+            if (count := count + 1) > model.MAX_FRAGMENTS:
+                raise model.too_long()
+            yield line if announced else f"#EXTINF:0\n{line}"
+            announced = False
 
 
 def _note_init_key(line: str, number: int, playlist: _Entry, state: _Entry) -> bool:
@@ -146,7 +160,7 @@ def _sections(playlist: _Entry, url: str) -> list[Section]:
             init, broken = entry.get("init_section"), False
             sections.append(Section([_fragment(init, init_keys[id(init)], url, sequence, 0)] if init else []))
         fragment = _fragment(entry, entry.get("key"), url, sequence, span.start if span else 0)
-        sections[-1].fragments.append(replace(fragment, seconds=model.duration(entry.get("duration"))))
+        sections[-1].fragments.append(fragment)
     if not sections:
         raise model.malformed("it lists no fragments")
     return sections
@@ -157,7 +171,8 @@ def _fragment(entry: _Entry, key: _Entry | None, url: str, sequence: int, offset
     if key and key["method"].upper() != "NONE":
         iv = int(key["iv"], 16) if key.get("iv") else sequence
         cipher = Key(model.address(url, key["uri"]), iv.to_bytes(16))
-    return Fragment(model.address(url, entry["uri"]), span=_span(entry.get("byterange"), offset), key=cipher)
+    seconds = model.duration(None if entry.get("duration") == -1 else entry.get("duration"))  # M3U's "unknown".
+    return Fragment(model.address(url, entry["uri"]), seconds, _span(entry.get("byterange"), offset), cipher)
 
 
 def _span(text: str | None, follows: int) -> Range | None:

@@ -129,5 +129,5 @@ def _make_file(joiner: Joiner, quality: Quality, tools: Tools | None, names: Nam
         return path, names.with_extension(extension)
     name, as_sound = names.with_extension(quality.extension), names.with_extension("m4a")
     path = joiner.join(name.rpartition(".")[2].lower())
-    only_sound = quality.extension == "mp4" and name != as_sound and not mp4.has_pictures(path)
+    only_sound = quality.extension == "mp4" and name != as_sound and not mp4.describe(path).pictures
     return path, as_sound if only_sound else name

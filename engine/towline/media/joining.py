@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from towline.media import containers, mp4, subtitles
+from towline.media import containers, mp4, splicing, subtitles
 from towline.media.ffmpeg import Runner, reading, writing
 from towline.media.journal import Journal
 from towline.media.languages import three_letter_code
@@ -112,11 +112,16 @@ class Joiner:
         filled, count = self._filled(track), len(self._sections[track])
         for start in range(0, len(filled), _SECTIONS_PER_RUN):
             self._make_files(track, filled[start : start + _SECTIONS_PER_RUN], container)
+        lines = []
+        if container == "mp4":
+            names = [f"section{track}-{section}" for section in filled]
+            with_sound = track == len(self._quality.media) - 1
+            lines = [splicing.declaring(splicing.match(self._runner, names, with_sound=with_sound))]
         # Sound follows the pictures' lengths, or the two would drift apart a little at every break.
         lengths = lead_lengths if len(lead_lengths) == count else []
         if not track and len(self._layout.tracks) > 1:
             lengths = [self._length(section, container) for section in range(count)]
-        lines = [
+        lines += [
             f"file section{track}-{section}\n" + (f"duration {sum(lengths[section:end]):f}\n" if lengths else "")
             for section, end in itertools.pairwise([*filled, count])
         ]
@@ -126,10 +131,10 @@ class Joiner:
     def _make_files(self, track: int, sections: list[int], container: str) -> None:
         longest = max(sections, key=lambda section: len(self._sections[track][section]))
         sources = [self._source(track, section, may_pipe=section == longest) for section in sections]
-        inputs, outputs = [], []
+        inputs, outputs, copying = [], [], ["-c", "copy", *(splicing.COMMON_TIMESCALE if container == "mp4" else [])]
         for number, (section, (name, _)) in enumerate(zip(sections, sources, strict=True)):
             inputs += ["-fflags", "+genpts", *reading(name, self._format(track, section))]
-            outputs += [*self._selection(track, number), "-c", "copy", *writing(f"section{track}-{section}", container)]
+            outputs += [*self._selection(track, number), *copying, *writing(f"section{track}-{section}", container)]
         self._runner.convert([*inputs, *outputs], sources[sections.index(longest)][1] or ())
         for name, piped in sources:
             if not piped:
@@ -141,7 +146,7 @@ class Joiner:
             return 0
         name = f"section0-{section}"
         if container == "mp4":
-            return mp4.seconds(self._runner.folder / name)
+            return mp4.describe(self._runner.folder / name).seconds
         return self._runner.probe(name, container).seconds
 
     def _read_clock(self, track: int, section: int) -> float:

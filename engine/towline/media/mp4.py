@@ -1,11 +1,24 @@
 """Reads the few MP4 boxes (ISO 14496-12) that Towline needs, which is far quicker than starting ffprobe."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 LONGEST_HEADER = 16
 """A box starts with its size and its name. A size of 1 means that the real one follows, in 64 bits."""
+_SAME_CODEC = {b"avc3": b"avc1", b"hev1": b"hvc1"}
+# The two bytes with the profile, the rate and the channels, after their descriptor's tag and length.
+_AAC_CONFIGURATION = re.compile(rb"\x05\x80\x80\x80.(..)", re.DOTALL)
+
+
+class Movie(NamedTuple):
+    seconds: float
+    pictures: bytes | None
+    """Their codec."""
+    sound: tuple[bytes, int, bytes] | None
+    """The first track's codec, sample rate and AAC configuration."""
 
 
 def box_size(header: bytes) -> int:
@@ -30,13 +43,18 @@ def timing(header: bytes) -> tuple[int, int]:
     return int.from_bytes(header[start : start + 4]), int.from_bytes(header[start + 4 : start + 4 + width])
 
 
-def seconds(path: Path) -> float:
-    timescale, ticks = timing(next(boxes(_index(path), b"moov", b"mvhd")))
-    return ticks / timescale
-
-
-def has_pictures(path: Path) -> bool:
-    return any(handler[8:12] == b"vide" for handler in boxes(_index(path), b"moov", b"trak", b"mdia", b"hdlr"))
+def describe(path: Path) -> Movie:
+    """Of a file that ffmpeg wrote."""
+    index, pictures, sound = _index(path), None, None
+    for media in boxes(index, b"moov", b"trak", b"mdia"):
+        kind, entry = next(boxes(media, b"hdlr"))[8:12], next(boxes(media, b"minf", b"stbl", b"stsd"))
+        codec = _SAME_CODEC.get(entry[12:16], entry[12:16])
+        if kind == b"vide":
+            pictures = codec
+        elif kind == b"soun" and not sound:
+            sound = codec, timing(next(boxes(media, b"mdhd")))[0], b"".join(_AAC_CONFIGURATION.findall(entry))
+    timescale, ticks = timing(next(boxes(index, b"moov", b"mvhd")))
+    return Movie(ticks / timescale, pictures, sound)
 
 
 def _index(path: Path) -> bytes:
