@@ -16,10 +16,10 @@ from towline.links import MAGNET
 from towline.listing import ManyFiles
 from towline.providers.roster import out_of_use
 from towline.providers.state import NotYet, Resolution
-from towline.queue import copies
 from towline.queue.catalog import Catalog
 from towline.queue.clock import Clock
 from towline.queue.connectivity import Connectivity
+from towline.queue.copies import KeptCopy
 from towline.queue.expanding import expand
 from towline.queue.model import Item
 from towline.queue.status import RUNNING, Status
@@ -29,8 +29,9 @@ from towline.sources.base import Reply
 from towline.transfer import destination
 from towline.transfer.checkpoint import Finished
 from towline.transfer.fleet import IRREPLACEABLE_PATIENCE
-from towline.transfer.job import Download, Job
+from towline.transfer.job import Job
 from towline.transfer.names import safe_name
+from towline.transfer.transfer import Transfer
 
 if TYPE_CHECKING:
     from towline.providers.source import ProviderSource
@@ -97,10 +98,9 @@ class Attempt:
             self._connect_timeout = min(self._connect_timeout, retry.UNREACHED_CONNECT_TIMEOUT)
         self._provided: ProviderSource | None = None
         self.transfer = self._prepare()
-        self._kept_copy = self._copy_to_check()
-        self._checking_copy = self._copy_is_right = False
-        # The transfer knows the checksum from its start.
-        item.unchecked = item.unchecked and bool(self._kept_copy)
+        self._kept_copy = KeptCopy.of(item, search=context.somebody_waiting and not self._reached_before)
+        if not self._kept_copy:
+            item.unchecked = False  # The transfer knows the checksum from its start.
         self._work = asyncio.create_task(self._run())
         self.task = asyncio.create_task(self._settle())
 
@@ -108,7 +108,7 @@ class Attempt:
     def _reached_before(self) -> bool:
         return bool(self.item.history.failures or self.item.history.best_bytes)
 
-    def _prepare(self) -> Download:
+    def _prepare(self) -> Transfer:
         item, engine, job = self.item, self._context.engine, self._job()
         if not (may_use_provider(item) and engine.roster.may_take(item.link.url, item.resolution)):
             item.resolution = item.activity = None
@@ -120,46 +120,20 @@ class Attempt:
         self._provided.polls_only = self.polls_only
         return transfer
 
-    def _copy_to_check(self) -> Path | None:
-        """A copy that failed another checksum. The checksum may have been what was wrong."""
-        item = self.item
-        if not item.checksum or item.handoff:
-            return None
-        if item.corrupt_copy:
-            return Path(item.corrupt_copy) if item.unchecked else None
-        # `towline get` has no record of its last run.
-        first_try = self._context.somebody_waiting and not item.checksum_source and not self._reached_before
-        return Path(item.folder, copies.marked(item.name)) if first_try else None
-
     async def _run(self) -> None:
-        if self._kept_copy:
-            await self._check_copy(self._kept_copy)
-        if not self._copy_is_right:
-            await pipeline.attempt(self.transfer, self.item.drive)
+        item, copy = self.item, self._kept_copy
+        if copy:
+            await copy.check(self._report)
+            item.unchecked = item.checksum != copy.checksum
+        if not (copy and copy.is_right):
+            await pipeline.attempt(self.transfer, item.drive)
 
-    async def _check_copy(self, copy: Path) -> None:
-        item, expected = self.item, self.transfer.job.checksum
-        if expected and await asyncio.to_thread(os.path.isfile, copy):
-            self._checking_copy = True
-            self._report()
-            with contextlib.suppress(OSError):
-                self._copy_is_right = await copies.read_checksum(copy, expected.algorithm) == expected
-            self._checking_copy = self._copy_is_right
-            self._report()
-        item.unchecked = item.checksum != expected
-
-    async def _restore_copy(self, copy: Path) -> Finished:
-        """It gets its name beside the marked one, which goes once that is on record."""
-        from towline.queue.placing import place_file
-
-        item, checksum = self.item, self.transfer.job.checksum
-        assert checksum
+    async def _restore(self, copy: KeptCopy) -> Finished:
+        """Afterwards it is like any file that a transfer has just finished."""
+        item = self.item
         await discard_leftovers(item)
-        # From here on it is like any file that a transfer has just finished.
-        item.corrupt_copy, item.working_name, self.transfer.name = str(copy), item.name, item.name
-        path = await asyncio.to_thread(place_file, copy, Path(item.folder), item.name)
-        stat = await asyncio.to_thread(path.stat)
-        return Finished(path.name, stat.st_size, stat.st_mtime_ns, f"{checksum.algorithm}, as given")
+        item.corrupt_copy, item.working_name, self.transfer.name = str(copy.path), item.name, item.name
+        return await asyncio.to_thread(copy.restore, Path(item.folder), item.name)
 
     def _resolved(self) -> None:
         self._copy_resolution()
@@ -216,7 +190,7 @@ class Attempt:
 
     @property
     def verifying(self) -> bool:
-        return self._checking_copy or self.transfer.verifying
+        return self.transfer.verifying or bool(self._kept_copy and self._kept_copy.in_hand)
 
     def stop(self) -> None:
         """The bytes are saved before `task` ends."""
@@ -241,7 +215,7 @@ class Attempt:
         self._catalog.rename(item, transfer.name or item.name)
         item.working_name = transfer.working_name or item.working_name
         if not self.stopping:  # Or else the user may have given it a new one.
-            item.link = getattr(transfer, "link", transfer.source.link)
+            item.link = transfer.link
         if transfer.held is not None:
             item.held = transfer.held
         if transfer.answered:
@@ -255,9 +229,9 @@ class Attempt:
             error = ending
         self._copy_progress()
         finished = self.transfer.finished
-        if self._kept_copy and self._copy_is_right and item.status is not Status.REMOVED:
+        if self._kept_copy and self._kept_copy.is_right and item.status is not Status.REMOVED:
             try:
-                finished = await self._restore_copy(self._kept_copy)
+                finished = await self._restore(self._kept_copy)
             except OSError as problem:
                 item.unchecked, error = True, disk_error(problem, item.folder)
         if self.transfer.set_aside:

@@ -35,7 +35,7 @@ class Catalog:
         self.last_package_id = self.last_item_id = 0
         self._shares: dict[int, Share] = {}
         self._succeeded: set[Package] = set()
-        """Their secrets are erased, so clearing one item by item need not look at the others each time."""
+        """Packages whose secrets are erased already, so that removing one of their items need not visit the rest."""
         self._saver: Saver | None = None
 
     async def load(self) -> None:
@@ -103,12 +103,12 @@ class Catalog:
             self.enabled_sums.add(share, sign)
 
     def set_status(self, item: Item, status: Status) -> None:
-        """`completed` means that its download is."""
+        """`completed` says only that the download is over: `on_downloaded` may put another status in its place."""
         check_transition(item.status, status)
         self._move(item, self.on_downloaded(item) if status is Status.COMPLETED and item.path else status)
 
     def settle(self, item: Item, status: Status) -> None:
-        """For what comes after the download. From `verifying`, it may go anywhere."""
+        """Set the status of an item that has its file, by way of `verifying` where there is no direct move."""
         if status is not item.status:
             if status not in TRANSITIONS[item.status]:
                 self._move(item, Status.VERIFYING)
@@ -168,6 +168,7 @@ class Catalog:
                 self._succeeded.discard(package)
 
     def _wind_up(self, package: Package) -> None:
+        """Drop a package that is empty, and erase the secrets of one that has succeeded."""
         members = self.members[package.id]
         if not members:
             del self.packages[package.id], self.members[package.id], self.package_sums[package.id]
@@ -204,6 +205,7 @@ class Catalog:
             self._saver.finished.append(Finished(None, item.name, url, package, path, size, moment, item.link_hash))
 
     def changed(self, item: Item) -> None:
+        """Count, store and announce the item as it now is."""
         self._count(item)
         # An unavailable item's record belongs to the version that wrote it.
         if self._saver and item.status is not Status.UNAVAILABLE:
@@ -212,6 +214,7 @@ class Catalog:
         self.announce(item)
 
     def announce(self, item: Item) -> None:
+        """Tell the listeners of a change that need not be stored."""
         for listener in self.listeners:
             listener(item)
 

@@ -1,11 +1,17 @@
-"""Whole files that a checksum may speak for or against, and the `NAME.corrupt` copies of those that failed one."""
+"""Checks whole files on disk. One that fails is kept as `NAME.corrupt`, since the checksum may be what is wrong."""
 
 import asyncio
+import contextlib
 import itertools
+import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 from towline.checksums import Checksum
+from towline.queue.model import Item
 from towline.system import files
+from towline.transfer.checkpoint import Finished
 from towline.transfer.hashing import Hasher
 from towline.transfer.names import MAX_NAME_BYTES, numbered
 from towline.units import MIB
@@ -22,14 +28,14 @@ async def read_checksum(path: Path, algorithm: str) -> Checksum:
     return hasher.result
 
 
-def marked(name: str, number: int = 0) -> str:
+def _marked(name: str, number: int = 0) -> str:
     return numbered(name, number, MAX_NAME_BYTES - len(_MARK)) + _MARK
 
 
 def set_aside(path: Path) -> Path | None:
     """It blocks. A file that cannot be renamed stays as it is, and its replacement gets a number."""
     for number in itertools.count():
-        target = path.with_name(marked(path.name, number))
+        target = path.with_name(_marked(path.name, number))
         try:
             files.rename_new(path, target)
             break
@@ -38,3 +44,39 @@ def set_aside(path: Path) -> Path | None:
         except OSError:
             return None
     return target
+
+
+class KeptCopy:
+    """A copy that failed one checksum, to be tried against another before the file is downloaded again."""
+
+    def __init__(self, path: Path, checksum: Checksum) -> None:
+        self.path, self.checksum = path, checksum
+        self.is_right = False
+        self.in_hand = False
+        """It is being read, or has been found right."""
+
+    @classmethod
+    def of(cls, item: Item, *, search: bool) -> Self | None:
+        """`search` looks for one that the item does not know of, as after an earlier `towline get`."""
+        if item.checksum and item.corrupt_copy and item.unchecked:
+            return cls(Path(item.corrupt_copy), item.checksum)
+        if item.checksum and search and not (item.corrupt_copy or item.checksum_source):
+            return cls(Path(item.folder, _marked(item.name)), item.checksum)
+        return None
+
+    async def check(self, on_change: Callable[[], None]) -> None:
+        if await asyncio.to_thread(os.path.isfile, self.path):
+            self.in_hand = True
+            on_change()
+            with contextlib.suppress(OSError):
+                self.is_right = await read_checksum(self.path, self.checksum.algorithm) == self.checksum
+            self.in_hand = self.is_right
+            on_change()
+
+    def restore(self, folder: Path, name: str) -> Finished:
+        """It blocks. The marked name stays, for the caller to remove once the new one is on record."""
+        from towline.queue.placing import place_file
+
+        path = place_file(self.path, folder, name)
+        stat = path.stat()
+        return Finished(path.name, stat.st_size, stat.st_mtime_ns, f"{self.checksum.algorithm}, as given")

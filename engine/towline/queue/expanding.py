@@ -53,6 +53,7 @@ def _request(item: Item, member: Member) -> Request:
 
 
 async def _become(catalog: Catalog, item: Item, request: Request) -> None:
+    """A list of one: the item stays, with that file's link."""
     if request.subfolder:
         folder = intake.beneath(Path(item.folder), request.subfolder)
         item.folder, item.drive = str(folder), await asyncio.to_thread(intake.make_folder, folder)
@@ -69,11 +70,12 @@ async def _become(catalog: Catalog, item: Item, request: Request) -> None:
         catalog.changed(item)
 
 
-def _mark(request: Request, place: intake.Place) -> tuple[str, str, str | None]:
+def _identity(request: Request, place: intake.Place) -> tuple[str, str, str | None]:
     return link_key(request.link.url), str(place.folder_for(request)), request.name and intake.file_name(request)
 
 
 async def _give_way(catalog: Catalog, item: Item, requests: list[Request], title: str, now: float) -> list[Item]:
+    """Add an item for each file where the list's item stands in its package, and remove that one."""
     package, title = catalog.packages[item.package_id], safe_name(title or item.name)
     others = [other for other in catalog.members[package.id] if other is not item]
     alone = all(other.part_of == item.id for other in others)
@@ -82,7 +84,7 @@ async def _give_way(catalog: Catalog, item: Item, requests: list[Request], title
     place = intake.Place(title, folder, package)
     # A crash may have come when only some were stored.
     stored = {(o.link_hash, o.folder, o.chosen_name) for o in others if o.part_of == requests[0].part_of}
-    new = [request for request in requests if not stored or _mark(request, place) not in stored]
+    new = [request for request in requests if not stored or _identity(request, place) not in stored]
     members = await intake.take_in(catalog, new, place, now, paused=False, handoff=None)
     for number, member in enumerate(members):
         member.position = item.position + (following - item.position) * number / len(members)

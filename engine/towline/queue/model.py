@@ -145,7 +145,7 @@ class Item:
     checksum_source: str | None = None
     """The manifest that gave its checksum."""
     unchecked: bool = False
-    """Its checksum came too late for the transfer, so the finished file is still to be read."""
+    """Its checksum came too late for the transfer, so the finished file or the corrupt copy is still to be read."""
     finished_at: float | None = None
 
     error: str | None = None

@@ -36,7 +36,8 @@ def attach(queue: Queue, item: Item, click: Item) -> None:
     if item.held:
         item.chosen_name = item.name
     elif not item.chosen_name:
-        item.name, item.chosen_name = click.name, click.chosen_name
+        queue.catalog.rename(item, click.name)
+        item.chosen_name = click.chosen_name
 
 
 def addresses(item: Item) -> list[str]:

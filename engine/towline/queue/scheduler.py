@@ -25,6 +25,7 @@ SMALL_FILE = 1 * MIB
 _WIDEST = MAX_CONNECTIONS_PER_HOST * 2
 _RUN_OF_SMALL_FILES = 3
 _WIDENING = 4
+"""Slots for each quick small file in a row."""
 _LONG_LIST = 200
 _QUICK_SECONDS = 2.0
 # Timers stand still while the machine sleeps, and deadlines are wall time.
@@ -160,17 +161,32 @@ class Scheduler:
         if self._closed:
             return
         now = self._clock.now()
-        pending = []
-        while (due := self._line.soonest()) and (due.retry_at or 0) <= now:
-            due.retry_at = None
-            if due.status is not Status.QUEUED:  # Thousands may be waiting for the same turn.
-                self._catalog.set_status(due, Status.QUEUED)
-            self._line.enter(due)
-            if due.resolution and due.resolution.pending_since is not None:
-                pending.append(due)
+        due = self._take_due(now)
+        self._fill_slots(now)
+        for item in due:  # A provider's job is followed even while every slot is taken.
+            polls = item.resolution and item.resolution.pending_since is not None
+            if polls and self._could_start(item):
+                self._catalog.set_status(item, Status.RESOLVING)
+                self.start(item, polls_only=True)
+        self._set_timer(now)
+        if not self.attempts:
+            self.on_rest()
+
+    def _take_due(self, now: float) -> list[Item]:
+        """Put the items whose wait is over back in line."""
+        due = []
+        while (item := self._line.soonest()) and (item.retry_at or 0) <= now:
+            item.retry_at = None
+            if item.status is not Status.QUEUED:  # Spares the listeners thousands that only waited for a host.
+                self._catalog.set_status(item, Status.QUEUED)
+            self._line.enter(item)
+            due.append(item)
+        return due
+
+    def _fill_slots(self, now: float) -> None:
         free, passed_over = self._share_slots(), 0
         while free > 0 and (item := self._next()):
-            if passed_over == TURN:
+            if passed_over == TURN:  # Let the transfers have the loop, and go on in its next round.
                 self.poke()
                 break
             held_until = max(
@@ -188,14 +204,6 @@ class Scheduler:
                 self._catalog.set_status(item, Status.RESOLVING)
                 self.start(item)
                 free -= 1
-        for item in pending:  # A provider's job is followed even while every slot is taken.
-            ready = item.status is Status.QUEUED and item.retry_at is None and item.id not in self.attempts
-            if ready and self._may_run(item):
-                self._catalog.set_status(item, Status.RESOLVING)
-                self.start(item, polls_only=True)
-        self._set_timer(now)
-        if not self.attempts:
-            self.on_rest()
 
     def _provider_wait(self, item: Item) -> float:
         """Seconds until an account may be asked for it. The item then says what it waits for."""
@@ -209,10 +217,11 @@ class Scheduler:
         return turn.wait if turn else 0
 
     def _next(self) -> Item | None:
-        if self.open:
-            return self._line.first()
-        ready = (item for item in self.let_through if item.status is Status.QUEUED and item.retry_at is None)
-        return next((item for item in ready if self._may_run(item) and item.id not in self.attempts), None)
+        return self._line.first() if self.open else next(filter(self._could_start, self.let_through), None)
+
+    def _could_start(self, item: Item) -> bool:
+        ready = item.status is Status.QUEUED and item.retry_at is None and item.id not in self.attempts
+        return ready and self._may_run(item)
 
     def _share_slots(self) -> int:
         """Give the oldest attempts the slots, and the rest one connection each. Return how many more may start."""

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from towline_host.cli.client import Fields
+from towline_host.cli.client import Fields
 
 # Statuses in which an item needs somebody's help, or has ended.
 _SETTLED = ("completed", "failed", "waiting_link", "skipped")
@@ -15,14 +13,16 @@ class Awaited:
         self.statuses = dict.fromkeys(ids, "queued")
         self.unsettled = set(ids)
         self._roots = {id: id for id in ids}
+        """For each item, the added one that it is or came from."""
         self._grown: set[str] = set()
+        """Those of the added ones that have new members, so that the next removal is no loss."""
         self._lost = False
 
     @property
     def succeeded(self) -> bool:
         return not self._lost and all(status == "completed" for status in self.statuses.values())
 
-    def note(self, item: "Fields") -> bool:
+    def note(self, item: Fields) -> bool:
         """Return whether it is one of them."""
         id, root = item["id"], item["part_of"]
         if id not in self._roots:

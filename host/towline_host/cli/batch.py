@@ -16,7 +16,7 @@ from towline_host.lists.entries import Entry, link_of
 class Batch:
     def __init__(self, queue: Queue, wishes: Wishes) -> None:
         self._queue, self._wishes = queue, wishes
-        self._directory = Path(wishes.directory or ".").absolute()
+        self._directory = Path(wishes.directory or ".")
         self._journal = Journal(list(map(identity, wishes.entries)), self._directory)
         self._keys: dict[Item, str] = {}
         """Each item's key in the journal. It is fixed on arrival, since a link can turn into another."""

@@ -1,7 +1,7 @@
 """7z without 7-Zip."""
 
 import io
-from typing import Any
+from typing import Any, BinaryIO
 
 import py7zr
 from py7zr.exceptions import PasswordRequired, UnsupportedCompressionMethodError
@@ -48,7 +48,7 @@ def unpack(order: Order, password: str | None, sink: Sink) -> None:
         _unpack(file, password, sink)
 
 
-def _unpack(file: io.BufferedReader, password: str | None, sink: Sink) -> None:
+def _unpack(file: BinaryIO, password: str | None, sink: Sink) -> None:
     hidden_names = locked = False
     writer = None
     try:
@@ -81,7 +81,7 @@ def _unpack(file: io.BufferedReader, password: str | None, sink: Sink) -> None:
         raise damaged() from error
 
 
-def _open(file: io.BufferedReader, password: str | None) -> py7zr.SevenZipFile:
+def _open(file: BinaryIO, password: str | None) -> py7zr.SevenZipFile:
     file.seek(0)
     return py7zr.SevenZipFile(file, password=password)
 

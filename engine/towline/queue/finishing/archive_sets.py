@@ -47,6 +47,7 @@ class ArchiveSets:
         self.packages: dict[int, defaultdict[_Key, dict[int, set[Item]]]] = {}
         """The items of each series in each folder, by volume number."""
         self._places: dict[Item, tuple[int, _Key, Volume]] = {}
+        self._standings: dict[Item, tuple[object, ...]] = {}
 
     def __contains__(self, item: Item) -> bool:
         return item in self._places
@@ -63,6 +64,7 @@ class ArchiveSets:
         if item not in self._places:
             return []
         package_id, key, volume = self._places.pop(item)
+        self._standings.pop(item, None)
         series = self.packages[package_id][key]
         series[volume.number].remove(item)
         emptied = not series[volume.number]
@@ -76,6 +78,14 @@ class ArchiveSets:
             return [next(iter(copies))]
         # With only one number left, each copy is a set of its own.
         return list(copies) if emptied else []
+
+    def is_only_under_way(self, item: Item) -> bool:
+        """It is a volume still to come, and nothing that its set depends on has changed since the last call."""
+        if item not in self._places:
+            return False
+        before = self._standings.get(item)
+        standing = self._standings[item] = item.path, _given_up(item), item.unpacking
+        return not item.path and standing == before
 
     def around(self, item: Item) -> list[ArchiveSet]:
         """Its own set, and those that it could have been in."""

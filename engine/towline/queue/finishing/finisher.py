@@ -1,7 +1,8 @@
 """Takes finished files through their manifests and archive sets.
 
 An item that may need any of them goes from its download to `verifying`, so that it never looks finished too early.
-Changes are only noted as they happen. A review in the loop's next round then moves the items on.
+Changes are only noted as they happen. A review in the loop's next round then moves the items on. Whatever a review
+changes is noted in turn, so it must leave alone what is already as it should be.
 """
 
 import asyncio
@@ -28,7 +29,7 @@ _HELD = (Status.VERIFYING, Status.EXTRACTING, Status.QUEUED)
 class Finisher:
     def __init__(self, context: Context, scheduler: Scheduler, tally: Tally, occupied: set[Item]) -> None:
         self.held: set[Item] = set()
-        """Downloaded, and not yet through. None of them is the scheduler's."""
+        """Items that are downloaded and still to be checked or unpacked. The scheduler leaves them alone."""
         self._catalog, self._scheduler, self._tally, self._occupied = context.catalog, scheduler, tally, occupied
         reopener = Reopener(context, scheduler, tally, occupied)
         self._lists = Checklists(self._catalog, self.check_against_checksum, lambda item: self._look_at([item]))
@@ -37,7 +38,9 @@ class Finisher:
         self._forecasts = Forecasts(context, self._look_at)
         self.extractions = Extractions(context, reopener, self._lists, self._look_at)
         self._places: dict[Item, tuple[str, int, str]] = {}
+        """The name, package and folder under which each item was entered in the lists and sets."""
         self._from_hosters: set[int] = set()
+        """Packages with a hoster link, all of whose archives are unpacked."""
         self._noted: dict[Item, None] = {}
         self._noted_packages: set[int] = set()
         self._review_due = self._closed = False
@@ -52,7 +55,7 @@ class Finisher:
         cut_short = {
             i.unpacking.staging for i in catalog.items.values() if i.unpacking and i.unpacking.state == "extracting"
         }
-        for staging in filter(None, cut_short):  # Also where the queue is paused, and no new attempt clears it.
+        for staging in filter(None, cut_short):  # While the queue is paused, no new attempt would clear it.
             asyncio.get_running_loop().run_in_executor(None, shutil.rmtree, staging, True)
         catalog.on_downloaded = self._downloaded
         catalog.listeners.add(self._note)
@@ -106,7 +109,7 @@ class Finisher:
         self.take_up(item)
 
     def check_against_checksum(self, item: Item) -> None:
-        """It has a new one."""
+        """The item has a new checksum."""
         # An attempt that is stopping, or is not restarted, may yet finish without it.
         item.unchecked = bool(item.path or item.corrupt_copy) or item.id in self._scheduler.attempts
         item.verified = None
@@ -152,7 +155,8 @@ class Finisher:
             self._from_hosters.add(item.package_id)
             self._look_at_sets(item.package_id)
         if item.package_id in self._sets.packages or item.package_id in self._lists.packages:
-            self._look_at([item])
+            # A review takes as long as the set is large, which a volume's mere progress should not cost.
+            self._look_at(() if self._sets.is_only_under_way(item) else [item])
 
     def _regroup(self, item: Item) -> None:
         """It has come, gone, or got another name, package or folder."""
