@@ -19,7 +19,7 @@ from towline.providers.state import NotYet, Resolution
 from towline.sources.base import Range, Reply, Source
 from towline.sources.http.client import HttpClient
 from towline.transfer.hosts import Seat
-from towline.transfer.job import Commons, Download, Job
+from towline.transfer.job import Commons, Job
 from towline.transfer.probe import Probe, no_answer
 from towline.transfer.transfer import Transfer
 from towline.units import KIB
@@ -56,7 +56,7 @@ class Engine:
             client.options = options
         self.commons.apply(options)
 
-    def prepare(self, link: Link, job: Job, first_connect_timeout: float) -> Download:
+    def prepare(self, link: Link, job: Job, first_connect_timeout: float) -> Transfer:
         # Each kind's libraries load only when a link needs them.
         if link.media is not None:
             from towline.media.job import MediaJob
@@ -72,7 +72,7 @@ class Engine:
 
     def prepare_provided(
         self, link: Link, job: Job, first_connect_timeout: float, state: Resolution, on_change: Callable[[], None]
-    ) -> "tuple[Download, ProviderSource]":
+    ) -> "tuple[Transfer, ProviderSource]":
         """For a link that a provider may take. `on_change` is called when its resolver has a new state."""
         from towline.providers.resolver import Resolver
         from towline.providers.source import ProviderSource
@@ -147,7 +147,7 @@ class Engine:
             await self._sftp.close()
 
 
-async def attempt(transfer: Download, drive: str) -> None:
+async def attempt(transfer: Transfer, drive: str) -> None:
     """`drive` is the mount point that the folder was on when the item was added."""
     # An unplugged drive can leave an empty mount point behind, which is on another disk.
     if Path(drive).parent != Path(drive) and not await asyncio.to_thread(os.path.ismount, drive):

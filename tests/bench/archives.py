@@ -64,7 +64,9 @@ async def _unpack(archive, folder):
     work, tool = staging.new_path(str(folder), "bench"), find_seven_zip(need("7zz"))
     os.sync()
     began = time.perf_counter()
-    await extraction.extract(Order([str(archive)], [archive.name], 0, work, [], *tool, 64 * GIB), lambda _: None)
+    extractors = extraction.Extractors()
+    await extractors.extract(Order([str(archive)], [archive.name], 0, work, [], *tool, 64 * GIB), lambda _: None)
+    await extractors.close()
     staging.place(work, "unpacked")
     staging.clear(work)
     return time.perf_counter() - began

@@ -9,12 +9,10 @@ from typing import NamedTuple, Protocol
 from towline.checksums import Checksum
 from towline.errors import disk_error
 from towline.options import MAX_CONNECTIONS_PER_HOST, Options
-from towline.sources.base import Reply, Source
-from towline.transfer.checkpoint import Finished
+from towline.sources.base import Reply
 from towline.transfer.folder import Folder
 from towline.transfer.hosts import Hosts
 from towline.transfer.ratelimit import RateLimit
-from towline.transfer.spans import Span
 from towline.transfer.writer import Buffers
 
 _REMEMBERED_FOLDERS = 256
@@ -51,6 +49,8 @@ class Job:
     on_change: Callable[[], None] = lambda: None
     """Called when the transfer has something new to record."""
     warn: Callable[[str], None] = lambda sentence: None
+    tell: Callable[[str], None] = lambda sentence: None
+    """Says what the attempt is waiting for, until its server has answered."""
 
 
 class Segment(NamedTuple):
@@ -77,39 +77,6 @@ class Progress(Protocol):
     @property
     def speed(self) -> float: ...
     def segments(self) -> list[Segment]: ...
-
-
-class Download(Protocol):
-    """One attempt at one item, as the queue sees it. `Transfer` documents the members."""
-
-    job: Job
-    limit: RateLimit
-    name: str | None
-    set_aside: Path | None
-
-    @property
-    def source(self) -> Source: ...
-    @property
-    def working_name(self) -> str | None: ...
-    @property
-    def finished(self) -> Finished | None: ...
-    @property
-    def held(self) -> list[Span] | None: ...
-    @property
-    def answered(self) -> bool: ...
-    @property
-    def verifying(self) -> bool: ...
-    @property
-    def replaceable(self) -> bool: ...
-    @property
-    def size(self) -> int | None: ...
-    @property
-    def bytes_received(self) -> int: ...
-    @property
-    def speed(self) -> float: ...
-    def segments(self) -> list[Segment]: ...
-    async def run(self) -> None: ...
-    async def clean_up(self) -> None: ...
 
 
 class Commons:

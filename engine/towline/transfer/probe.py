@@ -23,6 +23,7 @@ class Probe:
         self.largest_range: int | None = None
         """Set where the server refused larger ones."""
         self.varies_range = True
+        self.tell: Callable[[str], None] = lambda sentence: None
         self._source, self._seat, self._timeout, self._inspect = source, seat, timeout, inspect
         self._refresh = refresh and source.can_refresh
 
@@ -39,6 +40,7 @@ class Probe:
                     host.refused(self._seat.demand)
                 if crowded and wait <= _SHORT_WAIT:
                     refusals += 1
+                    self.tell(f"Waiting for a free connection, since {host_of(host.origin)} refused one more.")
                     await asyncio.sleep(wait)
                 elif self._source.link.final_url and not other_address_tried and _may_be_the_address(error):
                     self._refresh, other_address_tried = not self._refresh, True

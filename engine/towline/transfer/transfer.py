@@ -135,7 +135,7 @@ class Transfer:
             refuse_other_size(self.source.link, reply.identity.size)
 
         probe = Probe(self.source, seat, job.answer_timeout, refresh=job.refresh_link, inspect=inspect)
-        probe.varies_range = not job.known_forbidden
+        probe.varies_range, probe.tell = not job.known_forbidden, job.tell
         has_bytes = bool(destination.checkpoint.held) and not job.start_over
         plain = job.one_stream or (job.without_range and not has_bytes)
         reply = await probe.open(None if plain else samples.SAMPLE if has_bytes else Range(0))
