@@ -202,7 +202,9 @@ def _syntax_problem(text: str, error: tomllib.TOMLDecodeError) -> str:
     line = text.split("\n")[_line_at_fault(text, error)]
     key = _KEY.match(line)
     hint = ""
-    if "\\" in line:
+    if "\N{NO-BREAK SPACE}" in line:
+        hint = "; this line has a no-break space, so type its spaces again"
+    elif "\\" in line:
         hint = "; write a path with backslashes in 'single quotes'"
     elif key and not re.search(r"""=\s*["'\[]""", line):
         hint = '; write key = value, with text in straight "quotes"'

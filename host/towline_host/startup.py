@@ -1,23 +1,35 @@
 """Starting the engine in a process of Towline's own, as quickly as can be."""
 
 import asyncio
+import contextlib
 import gc
 import os
 import sys
-from collections.abc import Coroutine
+import threading
+from collections.abc import Collection, Coroutine
 from typing import Any, TypeVar
 
 _T = TypeVar("_T")
 
 
-def load_engine(*, http: bool = True) -> None:
-    """Import aiohttp without the two certificate stores that it would load, and that Towline never uses.
+def load_engine(schemes: Collection[str] = ("https",)) -> None:
+    """Do the slowest parts of getting ready for links of these kinds. Call it before importing the engine."""
+    gc.disable()  # `run` enables it again.
+    if any("ftp" not in scheme for scheme in schemes):
+        _import_aiohttp()
+    if "https" in schemes:
+        from towline.sources.http.client import web_trust
 
-    That is a quarter of its import time. Call this before any thread runs, since it touches the environment.
-    """
-    gc.disable()
-    if not http:
-        return
+        def load_certificates() -> None:
+            with contextlib.suppress(OSError):  # The download that needs them reports it.
+                web_trust()
+
+        # OpenSSL releases the GIL, so this overlaps the remaining imports.
+        threading.Thread(target=load_certificates).start()
+
+
+def _import_aiohttp() -> None:
+    """Without the two certificate stores that it would load and Towline never uses: a quarter of its import time."""
     before = os.environ.get("SSL_CERT_FILE")
     os.environ["SSL_CERT_FILE"] = os.devnull
     try:

@@ -12,6 +12,7 @@ _CAUSES = {
     "greater_than_equal": "give at least {ge}",
     "less_than_equal": "give at most {le}",
     "string_type": "give text, in quotes",
+    "string_too_short": "this is empty",
     "string_too_long": "give at most {max_length} characters",
     "value_error": "{error}",
     **dict.fromkeys(("bool_type", "bool_parsing"), "give true or false"),

@@ -61,6 +61,18 @@ def test_get_exits_0_and_reports_as_json(site, folder):
     assert (entry["status"], entry["path"]) == ("completed", str(folder / "a.bin")) and "SECRET" not in entry["url"]
 
 
+def test_a_name_with_accents_arrives_in_an_ascii_locale(site, folder):
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    towline("add", "--wait", site.serve("a", 10).url, "-o", "größe", env=environment)
+    assert names(folder) == ["größe"]
+
+
+def test_get_refuses_to_run_on_settings_that_it_cannot_read(settings_file):
+    for line in ("proxy = socks5://host:1", "proxi = 'socks5://host:1'"):
+        settings_file.write_text(f"download_folder = '/d'\n{line}\n")
+        assert "settings.toml: prox" in towline("get", NOWHERE, code=2).stderr
+
+
 def test_add_wait_on_a_duplicate_sees_the_earlier_one_through(site, folder, tmp_path):
     file = site.serve("a.bin", 10)
     towline("add", "--paused", file.url)
@@ -191,8 +203,7 @@ def test_a_day_with_the_queue(site, folder, tmp_path):
         (["get", "URL"], {"pydantic", "rich", "watchfiles", "wakepy", "send2trash", "psutil", "shtab"}),
     ],
 )
-def test_start_up_imports_nothing_heavy(site, folder, settings_file, command, unwanted):
-    settings_file.unlink()
+def test_start_up_imports_nothing_heavy(site, folder, command, unwanted):
     command = [site.serve("a", 1).url if word == "URL" else word for word in command]
     profile = towline(*command, cwd=folder, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = set(re.findall(r"\| +(\w+)", profile))

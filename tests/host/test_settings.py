@@ -35,6 +35,7 @@ def test_the_file_is_read_and_edited_as_editors_save_it(settings_file, encoding)
         ("proxy = http://me:SECRET@host", "proxy: "),
         ('run_windows = ["night"]', "run_windows.0: 'night' is not a window"),
         ('[folders_by_type]\nVideo = "mkv"\nproxy = "socks5://me:SECRET@host:1"', "move its line above"),
+        ("speed_limit =\xa0'2M'", "speed_limit: .*no-break space"),
         ("clicks_wait = 'maybe'", "clicks_wait: give true or false"),
         ("archive_cleanup = 'rm'", "archive_cleanup: give 'keep', 'trash' or 'delete'"),
         ('insecure_hosts = ["*"]', "insecure_hosts.0: "),

@@ -11,7 +11,6 @@ from towline_host.cli.client import Client, Fields
 from towline_host.cli.output import FAILED, OK
 
 _SHOWN_DUPLICATES = 10
-_FIELDS = ("url", "name", "folder", "headers", "checksum", "mirrors", "size", "pieces", "media", "other_headers")
 
 
 def add(arguments: argparse.Namespace) -> int:
@@ -23,7 +22,7 @@ def add(arguments: argparse.Namespace) -> int:
     client = Client.connect(channel)
     added = client.call(
         "add",
-        links=[{key: value for key in _FIELDS if (value := getattr(entry, key))} for entry in wishes.entries],
+        links=[{key: value for key in entry.__slots__ if (value := getattr(entry, key))} for entry in wishes.entries],
         directory=wishes.directory,
         package=arguments.package,
         extract=wishes.extract,

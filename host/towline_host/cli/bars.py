@@ -13,7 +13,6 @@ from towline_host.cli.progress import Row
 
 # The terminal echoes Ctrl-C as ^C. If that wrapped, a line of bars would be left behind.
 _ROOM_FOR_CTRL_C = 3
-_SHORTEST_BAR = 8
 
 
 class Bars:
@@ -35,7 +34,7 @@ class Bars:
             lines.append(("in all", done, count, [f"{done} of {count} files"]))
         names = [Text(output.printable(name)) for name, *_ in lines]
         name_width = min(width // 4, max((name.cell_len for name in names), default=0))
-        room = width - name_width - _SHORTEST_BAR - 2
+        room = width - name_width - width // 5 - 2  # A fifth is the bar's, and two columns part the three.
         table = Table.grid(padding=(0, 1))
         table.width = width
         table.add_column(no_wrap=True, overflow="ellipsis", width=name_width)

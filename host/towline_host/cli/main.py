@@ -1,5 +1,6 @@
 """Runs a subcommand, and turns users' mistakes into a message and an exit code."""
 
+import gc
 import importlib
 import io
 import os
@@ -13,6 +14,10 @@ from towline_host.endpoint import Unreachable
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # Or no file with an accent in its name could be written, by this process or by a daemon that it starts.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
+    gc.set_threshold(10_000)  # At the usual 700, it would keep looking through imports and listings for nothing.
     _prepare_streams()
     try:
         arguments = parse(sys.argv[1:])

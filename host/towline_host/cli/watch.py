@@ -79,13 +79,11 @@ def _rows(item: Fields, width: int, ascii_only: bool) -> list[Text]:
     amount = item["bytes_done"] and format_size(item["bytes_done"])
     if size and not item["path"]:
         amount = f"{wording.share(item)} of {format_size(size)}"
-    left_over = wording.time_left(item)
-    figures = [
-        wording.speed(item) or status.replace("_", " "),
-        amount,
-        left_over and f"{left_over} left",
-        item["connections"] > 1 and f"{item['connections']} connections",
-    ]
+    if item["speed"]:
+        lanes = item["connections"] > 1 and f"{item['connections']} connections"
+        figures = [amount, *wording.pace(item).split(", "), lanes]
+    else:
+        figures = [status.replace("_", " "), amount]
     right = Text(wording.as_many_as_fit(list(filter(None, figures)), width - _NAME_ROOM), _STYLES.get(status, ""))
     left = _plain(f"{item['id']:>4} {item['name']}", "bold" if status in ACTIVE else "")
     left.truncate(max(10, width - len(right) - 2), overflow="ellipsis", pad=True)

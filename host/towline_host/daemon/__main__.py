@@ -1,5 +1,6 @@
 """Usage: python -m towline_host.daemon STATE_FOLDER [SETTINGS_FILE]"""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from towline_host.daemon import listener
 
 
 def main() -> None:
+    gc.disable()  # Until the imports are done.
     state = Path(sys.argv[1]).absolute()
     state.mkdir(0o700, parents=True, exist_ok=True)
     # Held until this process ends, however it ends.

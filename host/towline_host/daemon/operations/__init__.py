@@ -119,9 +119,9 @@ class Operations:
                 await self._settings.change(request.values)
                 return protocol.SettingsView(values=self._settings.current.shown(), problem=None)
             case AccountRequest():
-                return await accounts.perform(scope, request, client)
+                return await accounts.perform(scope, request)
             case ArchiveRequest():
-                return await archives.perform(scope, request, client)
+                return await archives.perform(scope, request)
             case MediaRequest():
                 return await media.perform(scope, request, client)
             case protocol.Stop():

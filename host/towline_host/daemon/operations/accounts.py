@@ -13,7 +13,7 @@ from towline_host.protocol import accounts as messages
 from towline_host.protocol.accounts import AccountList, AccountRequest, AccountView, ProviderView
 
 
-async def perform(scope: Scope, request: AccountRequest, client: object) -> Message:
+async def perform(scope: Scope, request: AccountRequest) -> Message:
     roster = scope.queue.engine.roster
     match request:
         case messages.AddAccount():

@@ -8,7 +8,7 @@ from towline_host.protocol import Message
 from towline_host.protocol.archives import AddPasswords, ArchiveRequest, ClearPasswords, GivePassword, PasswordCount
 
 
-async def perform(scope: Scope, request: ArchiveRequest, client: object) -> Message:
+async def perform(scope: Scope, request: ArchiveRequest) -> Message:
     passwords = PasswordList(scope.queue.engine.home)
     match request:
         case GivePassword():
