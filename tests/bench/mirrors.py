@@ -61,9 +61,8 @@ def one_run(client, case, size):
             ours = urls = [listing]
         peer = ["aria2c", "--no-conf", "-q", *ARIA2_TUNED, f"-s{16 * len(servers)}", *urls]
         command = peer if client == "aria2" else [TOWLINE, "get", "-q", *ours]
-        run = download(
-            client, {right: content_of(right)}, timeout=PEER_PATIENCE if client == "aria2" else 60, command=command
-        )
+        patience = PEER_PATIENCE if client == "aria2" else 60
+        run = download(client, {right: content_of(right)}, timeout=patience, command=command)
         answering = [server for server, shape in zip(servers, case.shapes, strict=True) if shape.round_trip < 1]
         return run, sum(server.stats()["sent"] for server in answering) / size - 1
 

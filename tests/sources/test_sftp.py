@@ -153,7 +153,7 @@ async def test_a_slow_server_is_asked_for_several_parts_at_once(with_passwords, 
 
 def test_the_window_follows_the_reader():
     window = Window(128 * KIB, round_trip=0.1, largest_read=256 * KIB, now=0)
-    assert (window.size, window.read_size) == (128 * KIB, 8 * KIB)
+    assert (window.size, window.read_size) == (128 * KIB, 16 * KIB)
     window.consumed(window.size, 0.1)
     assert window.size > MIB
     for trip in range(2, 9):

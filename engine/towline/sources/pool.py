@@ -13,8 +13,6 @@ _IDLE_SECONDS = 4
 _SETTLE_SECONDS = 1
 # Long enough for a list's other links to fail without a login each, which would get the user banned.
 _REFUSAL_SECONDS = 10
-# sshd begins to drop connections when 10 are logging in.
-_LOGINS_AT_ONCE = 8
 
 
 class LoginRefused(DownloadError):
@@ -46,12 +44,12 @@ S = TypeVar("S", bound=Session)
 class Pool(Generic[S]):
     """The sessions of one login to one server. Each serves one request at a time."""
 
-    def __init__(self, log_in: Callable[[float], Awaitable[S]]) -> None:
+    def __init__(self, log_in: Callable[[float], Awaitable[S]], logins_at_once: int) -> None:
         self._log_in = log_in
         self._open: set[S] = set()
         self._idle: dict[S, asyncio.TimerHandle] = {}
         self._first_login = asyncio.Lock()
-        self._logins = asyncio.Semaphore(_LOGINS_AT_ONCE)
+        self._logins = asyncio.Semaphore(logins_at_once)
         self._failure: DownloadError | None = None
         self._failure_holds_until = 0.0
 

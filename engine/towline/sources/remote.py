@@ -42,6 +42,8 @@ class Server(NamedTuple):
 
 
 class RemoteClient(Route, ABC, Generic[S]):
+    _logins_at_once: int
+
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._pools: dict[tuple[object, ...], Pool[S]] = {}
@@ -58,7 +60,7 @@ class RemoteClient(Route, ABC, Generic[S]):
         options = self.options
         key = server, login, options.proxy, options.interface, server.host in options.insecure_hosts
         if key not in self._pools:
-            self._pools[key] = Pool(partial(self._log_in, server, login))
+            self._pools[key] = Pool(partial(self._log_in, server, login), self._logins_at_once)
         return self._pools[key]
 
     async def reaches(self, origin: str) -> bool:

@@ -17,6 +17,8 @@ from towline.sources.route import system_trust
 
 
 class FtpClient(RemoteClient[FtpSession]):
+    _logins_at_once = 16  # Half of a host's budget, so that a server with a low limit is not rushed by all of it.
+
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._habits: defaultdict[Server, Habits] = defaultdict(Habits)

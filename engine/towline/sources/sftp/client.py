@@ -67,6 +67,8 @@ class _KeyWitness(asyncssh.SSHClient):
 
 
 class SftpClient(RemoteClient[SftpSession]):
+    _logins_at_once = 8  # sshd begins to drop connections when 10 are logging in.
+
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._working: dict[tuple[Server, Login], tuple[Target, float]] = {}

@@ -9,6 +9,7 @@ from collections import deque
 from towline.units import KIB, MIB
 
 SMALLEST_READ = 2 * KIB
+_FIRST_READ = 16 * KIB
 _SMALLEST_WINDOW = 2 * SMALLEST_READ
 _LARGEST_WINDOW = 8 * MIB
 _SLACK = 0.02
@@ -41,7 +42,8 @@ class Window:
 
     @property
     def read_size(self) -> int:
-        return min(self.largest_read, max(SMALLEST_READ, self._recent // 4, self._advance // 16))
+        on_trust = min(_FIRST_READ, self._advance // 2)
+        return min(self.largest_read, max(SMALLEST_READ, self._recent // 4, on_trust))
 
     def consumed(self, count: int, now: float) -> None:
         self._reads.append((now, count))

@@ -142,10 +142,8 @@ class SftpSource(RemoteSource[SftpSession]):
         # Files that are made as they are read, as under /proc, have a size of 0.
         identity = self._identity(attributes.size or None, modified)
         largest_read = max(_SAFE_READ, min(_LARGEST_READ, sftp.limits.max_read_len))
-        window = self._window = Window(
-            self._initial_window(attributes.size), round_trip, largest_read, time.monotonic()
-        )
-        reply = SftpReply(host, session, file, identity, wanted, window)
+        self._window = Window(self._initial_window(attributes.size), round_trip, largest_read, time.monotonic())
+        reply = SftpReply(host, session, file, identity, wanted, self._window)
         await reply.begin()
         return reply
 
