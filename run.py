@@ -49,14 +49,24 @@ def call(*command: object) -> None:
         sys.exit(code)
 
 
+def make_environment() -> None:
+    """Also after a first try that was interrupted, or once the Python that it linked to is gone."""
+    if not PYTHON.exists():
+        venv.create(ENVIRONMENT, clear=True, symlinks=os.name != "nt")
+    has_pip = subprocess.call([PYTHON, "-c", "import pip"], stderr=subprocess.DEVNULL) == 0
+    if not has_pip and subprocess.call([PYTHON, "-m", "ensurepip", "--default-pip"], stdout=subprocess.DEVNULL):
+        sys.exit("This Python cannot set up pip. On Debian and Ubuntu, run `sudo apt install python3-venv` first.")
+
+
 def install(lock: str) -> None:
-    wanted = hashlib.sha256((ROOT / lock).read_bytes() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    # The environment holds the clone's path, so a clone that was moved is installed again.
+    inputs = (ROOT / lock).read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
+    wanted = hashlib.sha256(inputs).hexdigest()
     stamp = ENVIRONMENT / f"{lock}.installed"
-    if stamp.exists() and stamp.read_text() == wanted:
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Installing Towline in {ENVIRONMENT} ...", file=sys.stderr)
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    make_environment()
     pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
     # Most of what is installed is never imported, and Python compiles the rest on first use.
     call(*pip, "--no-deps", "--requirement", lock, *(["--no-compile"] if os.environ.get("CI") else []))
@@ -123,4 +133,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except OSError as error:
+        sys.exit(f"Cannot set up {ENVIRONMENT}: {error}")

@@ -134,6 +134,8 @@ def _spawn(state: str) -> "subprocess.Popen[bytes]":
         os.makedirs(state, 0o700, exist_ok=True)
     except OSError as error:
         raise Unreachable(f"Cannot make the folder {state}: {error.strerror}.") from None
+    if not os.access(state, os.W_OK):  # The daemon could not even log it.
+        raise Unreachable(f"Cannot write to the folder {state}.")
     command, nowhere = python_command("daemon", state), subprocess.DEVNULL
 
     def start(flags: int) -> subprocess.Popen[bytes]:

@@ -36,7 +36,7 @@ def _writable(subject: str, folder: Path, alternative: str) -> Finding:
             file.write(b"x")
         free = shutil.disk_usage(nearest).free
     except OSError as error:
-        cure = f"Make {nearest} a folder that you can write to. {alternative}"
+        cure = f"Make {folder} a folder that you can write to. {alternative}"
         return Finding("fault", subject, f"Cannot write to {folder}: {error.strerror}.", cure)
     text = f"{folder} ({'' if nearest == folder else 'not made yet; '}{format_size(free)} free)"
     if free < _LITTLE_SPACE:
