@@ -3,7 +3,7 @@
 import calendar
 import contextlib
 import email.utils
-import time
+from datetime import datetime
 
 _FTP_DIGITS = len("YYYYMMDDhhmmss")
 
@@ -21,5 +21,6 @@ def modified_at(modified: str) -> float | None:
     if not digits.isdecimal():
         return http_date(modified)
     with contextlib.suppress(ValueError):
-        return calendar.timegm(time.strptime(digits, "%Y%m%d%H%M%S")) if len(digits) == _FTP_DIGITS else int(digits)
+        is_ftp = len(digits) == _FTP_DIGITS
+        return datetime.strptime(f"{digits}Z", "%Y%m%d%H%M%S%z").timestamp() if is_ftp else int(digits)
     return None
