@@ -28,7 +28,8 @@ export class List {
    */
   apply(event) {
     if (event.event === "snapshot") {
-      this.#arriving = [...(event.first ? [] : this.#arriving), ...event.items];
+      if (event.first) this.#arriving = [];
+      for (const item of event.items) this.#arriving.push(item);
       if (!event.last) return false;
       this.items = new Map(this.#arriving.splice(0).map((item) => [item.id, item]));
       this.packages.clear();
@@ -84,12 +85,23 @@ export class List {
 
 /** @param {Iterable<ItemView>} items */
 function totalsOf(items) {
-  const totals = { count: 0, running: 0, underWay: 0, stuck: 0, pausable: 0, resumable: 0, speed: 0, connections: 0 };
+  const totals = {
+    count: 0,
+    running: 0,
+    underWay: 0,
+    stuck: 0,
+    completed: 0,
+    pausable: 0,
+    resumable: 0,
+    speed: 0,
+    connections: 0,
+  };
   for (const { status, actions, speed, connections } of items) {
     totals.count += 1;
     totals.running += Number(RUNNING.has(status));
     totals.underWay += Number(UNDER_WAY.has(status));
     totals.stuck += Number(!UNDER_WAY.has(status) && actions.includes("retry"));
+    totals.completed += Number(status === "completed");
     totals.pausable += Number(actions.includes("pause"));
     totals.resumable += Number(actions.includes("resume"));
     totals.speed += speed;

@@ -3,7 +3,7 @@
 import { t } from "../i18n.js";
 import { List } from "../list.js";
 import { brand, button, field, input, mount } from "../ui/controls.js";
-import { el, setTexts, spans } from "../ui/dom.js";
+import { el, form, setTexts, spans } from "../ui/dom.js";
 import { factsOf, toneOf } from "../ui/item-facts.js";
 import { drawSegments, segmentMap } from "../ui/segment-map.js";
 import { attempt, call, follow, problem } from "../ui/worker.js";
@@ -14,16 +14,17 @@ const [name, folder] = [input({ id: "name", required: true }), input({ id: "fold
 const [texts, map] = [spans("status", "bytes", "speed"), segmentMap()];
 let isFilled = false;
 
-/** @param {() => Promise<unknown>} action */
-async function finish(action) {
-  if (!(await attempt(action))) return;
-  // Firefox lets no script close a window that no script opened.
+/** Firefox lets no script close a window that no script opened, so this goes through the tab. */
+async function closeWindow() {
   await chrome.tabs.remove((await chrome.tabs.getCurrent())?.id ?? -1);
 }
 
-/** @param {Event} event */
-function submit(event) {
-  event.preventDefault();
+/** @param {() => Promise<unknown>} action */
+async function finish(action) {
+  if (await attempt(action)) await closeWindow();
+}
+
+function save() {
   void finish(() => call("relocate", { item: id, name: name.value, folder: folder.value }));
 }
 
@@ -37,9 +38,9 @@ mount(
   el(
     "main",
     {},
-    el(
-      "form",
-      { class: "stack", submit },
+    form(
+      save,
+      "stack",
       el("div", {}, map, el("p", "facts", ...Object.values(texts))),
       field(t("name"), name),
       field(t("folder"), folder),
@@ -48,6 +49,7 @@ mount(
     ),
   ),
 );
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeWindow());
 follow("list", ({ events }) => {
   for (const event of events) list.apply(event);
   const item = list.items.get(id);

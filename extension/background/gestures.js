@@ -3,8 +3,10 @@
 /** @import { Recorded } from "./requests.js" */
 
 const REACH_MS = 5000;
+// Finding an entry in a menu takes longer than a click.
+const MENU_REACH_MS = 30_000;
 
-/** @type {{keys: unknown[], url: string, saveAs: string | null, tabId: number, at: number} | null} */
+/** @type {{keys: unknown[], url: string, saveAs: string | null, openedMenu: boolean, tabId: number, at: number} | null} */
 let latest = null;
 
 /**
@@ -12,9 +14,16 @@ let latest = null;
  * @param {number} tabId
  */
 export function noteGesture(message, tabId) {
-  const { keys, url, saveAs } = message ?? {};
+  const { keys, url, saveAs, openedMenu } = message ?? {};
   if (!Array.isArray(keys) || typeof url !== "string") return;
-  latest = { keys, url, saveAs: typeof saveAs === "string" ? saveAs.slice(0, 255) : null, tabId, at: Date.now() };
+  latest = {
+    keys,
+    url,
+    saveAs: typeof saveAs === "string" ? saveAs.slice(0, 255) : null,
+    openedMenu: openedMenu === true,
+    tabId,
+    at: Date.now(),
+  };
 }
 
 /**
@@ -28,11 +37,16 @@ export function gestureFor({ first, tabId, sentAt }) {
 }
 
 /**
- * The keys that were held for this request. They count for one download only.
+ * What the user asked for with this request. It counts for one download only.
  * @param {Recorded} request
  */
-export function claimKeys(request) {
+export function claimGesture(request) {
+  const { first, type, sentAt } = request;
+  // "Open in a new tab" is a navigation, and "Save link as" is not.
+  const isSaveLinkAs = Boolean(
+    latest?.openedMenu && latest.url === first.url && type === "other" && sentAt - latest.at < MENU_REACH_MS,
+  );
   const gesture = gestureFor(request);
-  if (gesture) latest = null;
-  return gesture?.keys ?? [];
+  if (gesture || isSaveLinkAs) latest = null;
+  return { keys: gesture?.keys ?? [], isSaveLinkAs };
 }

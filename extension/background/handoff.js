@@ -8,7 +8,7 @@ import { browser } from "./browser.js";
 import { HostError } from "./connection.js";
 import * as decisions from "./decisions.js";
 import { reasonToLeave, standsForOthers } from "./eligibility.js";
-import { claimKeys } from "./gestures.js";
+import { claimGesture } from "./gestures.js";
 import { headersOf } from "./headers.js";
 import * as host from "./host.js";
 import { itemAwaitedIn } from "./renewal.js";
@@ -28,12 +28,14 @@ export async function consider(download) {
   const { request } = download;
   try {
     const [rules, renews] = await Promise.all([readRules(), request ? itemAwaitedIn(request.tabId) : null]);
-    const reason = reasonToLeave(download, rules, request ? claimKeys(request) : [], renews !== null);
+    const gesture = request && claimGesture(request);
+    const reason = reasonToLeave(download, rules, gesture?.keys ?? [], renews !== null);
     if (reason || !request) throw new Doubt(reason ?? "");
     const item = await handOver(download, describe(download, request, renews), deadline);
     // From here on the download is Towline's, whatever fails.
     browser.tidyUp(download.key).catch(console.error);
-    const askFirst = rules.askFirst && !standsForOthers(download);
+    // Whoever chooses "Save link as" expects to be asked where.
+    const askFirst = (rules.askFirst || Boolean(gesture?.isSaveLinkAs)) && !standsForOthers(download);
     acknowledge(download.name, item, { ...rules, askFirst }).catch(console.error);
   } catch (error) {
     download.release();

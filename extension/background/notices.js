@@ -2,9 +2,9 @@
 
 import { counted, t } from "../i18n.js";
 import { readRules } from "../stored.js";
-import { pageUrl } from "../urls.js";
 import { notify } from "./acknowledge.js";
 import { list } from "./host.js";
+import { showManager } from "./manager-tab.js";
 import { offerCookies } from "./renewal.js";
 
 /** @import { ItemView } from "../protocol.js" */
@@ -23,7 +23,7 @@ export function watchForNews() {
   list.onNewStatus = (item) => void note(item);
   chrome.notifications.onClicked.addListener((id) => {
     void chrome.notifications.clear(id);
-    void chrome.tabs.create({ url: pageUrl("manager", id === "failed" ? { view: id } : {}) });
+    void showManager(id === "failed" ? id : undefined);
   });
 }
 

@@ -3,6 +3,7 @@
 import { noteGesture } from "./gestures.js";
 import * as host from "./host.js";
 import { addLinks, measure, sourceOf } from "./links.js";
+import { showManager } from "./manager-tab.js";
 import { addStream, inspectStream } from "./media.js";
 import { offerCookies, openPage } from "./renewal.js";
 import { listenForStreams } from "./streams.js";
@@ -34,6 +35,7 @@ const COMMANDS = {
   inspectStream,
   addStream,
   openPage,
+  showManager,
 };
 
 export function servePages() {

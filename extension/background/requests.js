@@ -13,6 +13,7 @@ const LIFETIME_MS = 120_000;
  * @typedef {object} Recorded
  * @property {Hop} first
  * @property {Hop} last
+ * @property {string} type Such as "main_frame".
  * @property {number} tabId Negative where there is none.
  * @property {number} sentAt Of the first hop.
  * @property {string | undefined} initiator The origin of the page that asked.
@@ -29,13 +30,14 @@ const records = new Map();
 /** @param {Array<"requestHeaders" | "extraHeaders">} allRequestHeaders */
 export function watchRequests(allRequestHeaders) {
   chrome.webRequest.onSendHeaders.addListener(
-    ({ requestId, url, method, tabId, initiator, requestHeaders }) => {
+    ({ requestId, url, method, type, tabId, initiator, requestHeaders }) => {
       const last = { url, method, headers: byName(requestHeaders) };
       const { first = last, sentAt = Date.now() } = records.get(requestId) ?? {};
       drop(requestId);
       records.set(requestId, {
         first,
         last,
+        type,
         tabId,
         sentAt,
         initiator,

@@ -84,20 +84,11 @@ function lossOf(items) {
   return bytes ? t("bytes_lost", size(bytes)) : t("nothing_lost");
 }
 
-/** @satisfies {Record<string, Action>} */
+/**
+ * In the order of the menu.
+ * @satisfies {Record<string, Action>}
+ */
 export const ACTIONS = {
-  resume: onItems("resume"),
-  pause: onItems("pause"),
-  retry: onItems("retry"),
-  top: moveTo("top"),
-  bottom: moveTo("bottom"),
-  remove: onItems("remove", (items, perform) => {
-    const trash = input({ id: "trash", type: "checkbox" });
-    const offer = items.some(({ path }) => path) ? [field(t("trash"), trash)] : [];
-    ask(counted("remove", items.length), t("remove"), [lossOf(items), ...offer], () => perform(trash.checked));
-  }),
-  skip: onItems("skip"),
-  reset: onItems("reset", (items, perform) => ask(t("reset"), t("reset"), [lossOf(items)], perform)),
   open: onOne(
     ({ actions }) => actions.includes("open"),
     ({ id }) => call("open", { item: id }),
@@ -110,6 +101,11 @@ export const ACTIONS = {
     ({ wants_link }) => wants_link,
     ({ id }) => command("openPage", id),
   ),
+  resume: onItems("resume"),
+  pause: onItems("pause"),
+  retry: onItems("retry"),
+  skip: onItems("skip"),
+  reset: onItems("reset", (items, perform) => ask(t("reset"), t("reset"), [lossOf(items)], perform)),
   relink: onOne(
     ({ path }) => !path,
     ({ id }) => {
@@ -140,6 +136,8 @@ export const ACTIONS = {
       ask(t("limit"), t("save"), [field(t("limit_label"), rate)], save);
     },
   },
+  top: moveTo("top"),
+  bottom: moveTo("bottom"),
   rehome: {
     applies: ({ items, list }) => items.length > 0 && list.packages.size > 1,
     run({ items, list }) {
@@ -164,6 +162,11 @@ export const ACTIONS = {
       );
     },
   },
+  remove: onItems("remove", (items, perform) => {
+    const trash = input({ id: "trash", type: "checkbox" });
+    const offer = items.some(({ path }) => path) ? [field(t("trash"), trash)] : [];
+    ask(counted("remove", items.length), t("remove"), [lossOf(items), ...offer], () => perform(trash.checked));
+  }),
 };
 
 /** @param {PackageView} owner */

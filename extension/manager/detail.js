@@ -1,14 +1,15 @@
 // The panel beside the list: everything about one download or package.
 
 import { t } from "../i18n.js";
-import { button, field, input } from "../ui/controls.js";
-import { el, setText, setTexts, spans } from "../ui/dom.js";
+import { RUNNING } from "../protocol.js";
+import { button, field, input, tool } from "../ui/controls.js";
+import { el, form, setText, setTexts, spans } from "../ui/dom.js";
 import { moment, speed } from "../ui/format.js";
 import { factsOf, remarkLines, remarksOn, toneOf } from "../ui/item-facts.js";
 import { drawSegments, segmentMap } from "../ui/segment-map.js";
 import { unlockingForm } from "../ui/unlocking.js";
-import { attempt, call, showProblem } from "../ui/worker.js";
-import { asOneRange, packageFacts } from "./row.js";
+import { attempt, call, problemLine, showProblem } from "../ui/worker.js";
+import { asOneRange, packageFacts, packageTone } from "./row.js";
 import { bound } from "./toolbar.js";
 
 /** @import { Line } from "./lines.js" */
@@ -38,23 +39,19 @@ const facts = FACTS.map((name) => {
   return { name, value, pair: el("div", {}, el("dt", {}, t(`fact_${name}`)), value) };
 });
 const checksum = input({ id: "checksum", placeholder: t("checksum_hint"), required: true });
-const refusal = el("p", { class: "problem", role: "alert", hidden: true });
-const checking = el(
-  "form",
-  { class: "checking", submit: verify },
-  field(t("checksum"), checksum),
-  el("button", "plain", t("verify")),
-);
+const refusal = problemLine();
+const checking = form(verify, "checking", field(t("checksum"), checksum), el("button", "plain", t("verify")));
 const ACTIONS = /** @type {const} */ (["open_page", "open", "reveal", "relocate"]);
 /** @type {Line | undefined} */
 let shown;
 const locked = () => shown?.items.find(({ wants_password }) => wants_password);
 const unlocking = unlockingForm(() => locked()?.id ?? "");
 
+export const closeDetail = tool("remove", t("close_details"), { id: "close-detail" });
 export const detail = el(
   "aside",
   { id: "detail", "aria-label": t("details"), hidden: true },
-  texts.name,
+  el("div", "heading", texts.name, closeDetail),
   el("p", "facts", texts.status, texts.bytes),
   map,
   texts.activity,
@@ -71,9 +68,7 @@ export const detail = el(
   refusal,
 );
 
-/** @param {Event} event */
-function verify(event) {
-  event.preventDefault();
+function verify() {
   void attempt(() => call("set_checksum", { item: shown?.item?.id ?? "", checksum: checksum.value }), refusal);
 }
 
@@ -90,8 +85,9 @@ export function showDetail(line) {
   const { item, owner } = line;
   const { name, status, bytes, ...pace } = item ? factsOf(item) : packageFacts(owner);
   setTexts(texts, { name, status, bytes, error: "", warning: "", activity: "", ...(item && remarksOn(item)) });
-  detail.dataset.tone = item ? toneOf(item) : "live";
+  detail.dataset.tone = item ? toneOf(item) : packageTone(owner);
   drawSegments(map, item ?? asOneRange(owner));
+  map.toggleAttribute("hidden", !map.classList.contains("under-way"));
   checking.hidden = !item;
   unlocking.hidden = !locked();
   /** @type {Partial<Record<(typeof FACTS)[number], string | null>>} */
@@ -99,7 +95,7 @@ export function showDetail(line) {
     ? {
         ...pace,
         ...(item.finished_at && { time: null, finished: moment(item.finished_at) }),
-        connections: item.path ? null : String(item.connections),
+        connections: RUNNING.has(item.status) && !item.path ? String(item.connections) : null,
         retries: String(item.retries),
         last_error: item.last_error === item.error ? null : item.last_error,
         limit: speed(item.speed_limit),

@@ -5,21 +5,20 @@ import { List } from "../list.js";
 import { brand, button, input, mount, searchBox } from "../ui/controls.js";
 import { el, setText } from "../ui/dom.js";
 import { holdUp } from "../ui/hold-up.js";
-import { message, notices, showHost } from "../ui/host-message.js";
+import { CONNECTING, message, notices, showHost } from "../ui/host-message.js";
 import { LongList } from "../ui/long-list.js";
 import { monitor, showMonitor } from "../ui/monitor.js";
 import { onList, openInPicker } from "../ui/pasting.js";
 import { follow, problem } from "../ui/worker.js";
 import { choiceOf } from "./actions.js";
-import { detail, showDetail } from "./detail.js";
+import { closeDetail, detail, showDetail } from "./detail.js";
 import { history, searchHistory } from "./history.js";
 import { linesOf, VIEWS } from "./lines.js";
 import { queueControls, showQueueControls } from "./queue-controls.js";
 import { allowReordering } from "./reordering.js";
 import { createRow } from "./row.js";
-import { perform, showToolbar, toolbar } from "./toolbar.js";
+import { actionMenu, perform, showToolbar, toolbar } from "./toolbar.js";
 
-/** @import { HostState } from "../background/host.js" */
 /** @import { Line } from "./lines.js" */
 /** @typedef {keyof typeof VIEWS | "history"} ViewName */
 
@@ -29,8 +28,7 @@ const VIEW_NAMES = /** @type {ViewName[]} */ ([...Object.keys(VIEWS), "history"]
 const queue = new List();
 /** @type {Set<string>} */
 const folded = new Set();
-/** @type {HostState} */
-let host = { phase: "connecting", problem: "", notices: [], version: "" };
+let host = CONNECTING;
 let view = VIEW_NAMES.find((name) => name === new URLSearchParams(location.search).get("view")) ?? "all";
 let isDue = false;
 
@@ -45,15 +43,15 @@ const search = input({
 });
 const sheet = el("div", "sheet", toolbar, list.element, message);
 const tabs = VIEW_NAMES.map((name) => {
-  const [count, tab] = [el("small"), button(t(`view_${name}`), { "data-view": name, click: () => turnTo(name) }, name)];
-  tab.append(count);
+  const tab = button(t(`view_${name}`), { "data-view": name, click: () => turnTo(name) }, name);
+  const count = tab.appendChild(el("small"));
   return { name, tab, count };
 });
 
 /** @param {ViewName} name */
 function turnTo(name) {
   view = name;
-  list.element.scrollTop = 0;
+  list.rewind();
   if (view === "history") void searchHistory(search.value);
   draw();
 }
@@ -66,9 +64,13 @@ function draw() {
     if (name !== "history") setText(count, (items.filter(VIEWS[name]).length || "").toLocaleString());
   }
   const lines = view === "history" ? [] : linesOf(queue, view, search.value, folded);
-  [sheet.hidden, history.hidden, list.element.hidden] = [view === "history", view !== "history", lines.length === 0];
+  sheet.hidden = view === "history";
+  history.hidden = view !== "history";
+  list.element.hidden = lines.length === 0;
   /** @type {[string, string]} */
-  const whenEmpty = items.length ? [t("nothing_here"), t("no_match")] : [t("empty_title"), t("manager_empty_text")];
+  const whenEmpty = items.length
+    ? [t("nothing_here"), search.value ? t("no_match") : ""]
+    : [t("empty_title"), t("manager_empty_text")];
   showHost(host, lines.length ? null : whenEmpty);
   showMonitor(queue);
   showQueueControls(queue.overview);
@@ -80,6 +82,20 @@ function drawChoice() {
   const { chosen } = list;
   showToolbar(choiceOf(chosen, queue));
   showDetail(chosen.length === 1 ? chosen[0] : undefined);
+  // "Pause" disables itself, and the keyboard would be left nowhere.
+  if (document.activeElement?.matches("[data-action]:disabled")) list.element.focus();
+}
+
+/** @param {MouseEvent} event */
+function openMenu(event) {
+  const isOnLine = event.target !== list.element;
+  if (isOnLine) list.grab(Math.floor(list.placeOf(event)));
+  if (list.chosen.length === 0) return;
+  event.preventDefault();
+  const open = () => actionMenu.openAt(event.clientX, event.clientY);
+  // Where the event comes while the button is down, letting go would close the menu again.
+  if (event.buttons) addEventListener("pointerup", open, { once: true });
+  else open();
 }
 
 /**
@@ -107,7 +123,13 @@ mount(
 );
 list.onSelect = drawChoice;
 allowReordering(list, ROW_HEIGHT);
+closeDetail.addEventListener("click", () => {
+  list.mark(list.entries, false);
+  list.element.focus();
+});
+list.element.addEventListener("contextmenu", openMenu);
 list.element.addEventListener("click", (event) => {
+  if (event.target === list.element) return;
   const isOnArrow = event.target instanceof Element && event.target.closest(".fold");
   if (isOnArrow) fold(list.current);
   else if (event.detail === 2) void (list.current?.item ? perform("open") : fold(list.current));

@@ -18,20 +18,17 @@ export function allowReordering(list, rowHeight) {
   const marker = el("div", { class: "drop-marker", hidden: true });
   const gapAt = (/** @type {MouseEvent} */ event) =>
     Math.max(0, Math.min(list.entries.length, Math.round(list.placeOf(event))));
-  /** @type {{line: Line, y: number} | null} */
+  /** @type {{index: number, y: number} | null} */
   let grip = null;
 
   list.element.append(marker);
   list.element.addEventListener("pointerdown", (event) => {
-    const line = list.entries[Math.floor(list.placeOf(event))];
-    grip = line && event.button === 0 && event.target !== list.element ? { line, y: event.clientY } : null;
+    const isOnLine = event.button === 0 && event.target !== list.element;
+    grip = isOnLine ? { index: Math.floor(list.placeOf(event)), y: event.clientY } : null;
   });
   list.element.addEventListener("pointermove", (event) => {
     if (!grip || !event.buttons || (marker.hidden && Math.abs(event.clientY - grip.y) < DRAG_PIXELS)) return;
-    if (!list.selected.has(grip.line.key)) {
-      list.selected.clear();
-      list.mark([grip.line], true);
-    }
+    if (marker.hidden) list.grab(grip.index);
     list.element.setPointerCapture(event.pointerId);
     const { top, bottom } = list.element.getBoundingClientRect();
     list.element.scrollTop += event.clientY - Math.max(top, Math.min(bottom - SCROLL_EDGE_PIXELS, event.clientY));

@@ -2,7 +2,7 @@
 
 import { counted, t } from "../i18n.js";
 import { icon } from "../ui/controls.js";
-import { el, setTexts, spans } from "../ui/dom.js";
+import { el, setFileName, setTexts, spans } from "../ui/dom.js";
 import { duration, share, speed } from "../ui/format.js";
 import { factsOf, remarksOn, toneOf } from "../ui/item-facts.js";
 import { drawSegments, segmentMap } from "../ui/segment-map.js";
@@ -30,7 +30,9 @@ export function createRow() {
       status: item?.status ?? "package",
       tone: item ? toneOf(item) : packageTone(owner),
     });
-    setTexts(texts, { ...(item ? factsOf(item) : packageFacts(owner)), tag: isNested ? "" : tagOf(owner) });
+    const { name, ...facts } = item ? factsOf(item) : packageFacts(owner);
+    setFileName(texts.name, name);
+    setTexts(texts, { ...facts, tag: isNested ? "" : tagOf(owner) });
     drawRemark(item ? remarksOn(item) : { error: failuresIn(owner), activity: "", warning: "", note: "" });
     drawSegments(map, item ?? asOneRange(owner));
   }
@@ -69,7 +71,7 @@ export function asOneRange(owner) {
 }
 
 /** @param {PackageView} owner */
-function packageTone(owner) {
+export function packageTone(owner) {
   if (owner.figures.counts.completed === sizeOf(owner)) return "done";
   return owner.figures.speed ? "live" : "idle";
 }

@@ -34,22 +34,13 @@ export function bound(name, control) {
 
 const LABELLED = /** @type {const} */ (["resume", "pause", "retry", "remove"]);
 const ICONS_ONLY = /** @type {const} */ (["top", "bottom"]);
-const IN_MENU = /** @type {const} */ ([
-  "skip",
-  "reset",
-  "limit",
-  "relink",
-  "relocate",
-  "rehome",
-  "edit_package",
-  "cancel_packages",
-]);
+const ALL = /** @type {Name[]} */ (Object.keys(ACTIONS));
 
 const tally = el("p", { id: "tally", role: "status" });
-const more = menu(
+export const actionMenu = menu(
   "more",
   t("more_actions"),
-  IN_MENU.map((name) => bound(name, button(t(name), {}))),
+  ALL.map((name) => bound(name, button(t(name), {}))),
 );
 
 export const toolbar = el(
@@ -57,14 +48,15 @@ export const toolbar = el(
   "bar",
   ...LABELLED.map((name) => bound(name, button(t(name), {}, name))),
   ...ICONS_ONLY.map((name) => bound(name, tool(name, t(name), {}))),
-  more.element,
+  actionMenu.element,
   tally,
 );
 
 /** @param {Choice} current */
 export function showToolbar(current) {
   choice = current;
-  for (const [control, name] of buttons) control.disabled = !ACTIONS[name].applies(current);
-  more.opener.disabled = current.items.length === 0;
+  const applicable = ALL.filter((name) => ACTIONS[name].applies(current));
+  for (const [control, name] of buttons) control.disabled = !applicable.includes(name);
+  actionMenu.opener.disabled = current.items.length === 0;
   setText(tally, current.items.length ? t("selected", current.items.length) : "");
 }

@@ -5,7 +5,7 @@ import { button, field, input, tool } from "../ui/controls.js";
 import { ask } from "../ui/dialog.js";
 import { el } from "../ui/dom.js";
 import { joined, moment } from "../ui/format.js";
-import { attempt, call } from "../ui/worker.js";
+import { attempt, call, problemLine } from "../ui/worker.js";
 import { group } from "./setting.js";
 
 /** @import { AccountList, AccountView, ProviderView } from "../protocol.js" */
@@ -13,7 +13,7 @@ import { group } from "./setting.js";
 const TONES = { premium: "done", free: "waiting", unchecked: "idle", refused: "failed" };
 
 const rows = el("ol", { id: "accounts" });
-const refusal = el("p", { class: "problem", role: "alert", hidden: true });
+const refusal = problemLine();
 const add = button(t("add_account"), { id: "add-account", class: "plain", click: askForAccount }, "add");
 /** @type {ProviderView[]} */
 let providers = [];

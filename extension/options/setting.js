@@ -2,7 +2,7 @@
 
 import { t } from "../i18n.js";
 import { el, setText } from "../ui/dom.js";
-import { attempt } from "../ui/worker.js";
+import { attempt, problemLine } from "../ui/worker.js";
 
 /** @import { Key } from "../i18n.js" */
 /** @typedef {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control */
@@ -18,10 +18,8 @@ import { attempt } from "../ui/worker.js";
  * @param {() => Promise<unknown>} save It throws to refuse the value.
  */
 export function setting(name, control, save) {
-  const [saved, refusal] = [
-    el("span", { class: "saved", role: "status" }),
-    el("p", { class: "problem", role: "alert", hidden: true }),
-  ];
+  const saved = el("span", { class: "saved", role: "status" });
+  const refusal = problemLine();
   control.id = name;
   control.setAttribute("aria-describedby", `${name}-hint`);
   control.addEventListener("input", () => setText(saved, ""));

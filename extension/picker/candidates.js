@@ -64,9 +64,9 @@ export async function fromTab({ id: tabId = -1, url: top }, selectionFrame) {
     .sort((a, b) => a.frameId - b.frameId)
     .flatMap(({ result }) => {
       const page = isWeb(result?.page) ? result?.page : top;
-      return (
-        result?.found.map(([url, kind, description]) => candidate({ url, page_url: page }, kind, description)) ?? []
-      );
+      /** @type {import("./gather.js").Found[]} */
+      const found = JSON.parse(result?.json ?? "[]");
+      return found.map(([url, kind, description]) => candidate({ url, page_url: page }, kind, description));
     });
 }
 

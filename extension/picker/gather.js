@@ -105,5 +105,6 @@ export function gather(onlySelection, most) {
 
   walk(document, !onlySelection);
   addFromText(selection?.toString() ?? "");
-  return { page: location.href, found: [...found.values()] };
+  // Firefox takes several times as long to hand over the arrays themselves.
+  return { page: location.href, json: JSON.stringify([...found.values()]) };
 }

@@ -1,16 +1,16 @@
 // The picker: choose among the links of a page or a list, and add them as a package.
 
-import { counted, t } from "../i18n.js";
+import { t } from "../i18n.js";
 import { brand, button, field, input, mount, searchBox } from "../ui/controls.js";
 import { el, setText } from "../ui/dom.js";
-import { size } from "../ui/format.js";
+import { joined, size } from "../ui/format.js";
 import { LongList } from "../ui/long-list.js";
 import { onList } from "../ui/pasting.js";
 import { attempt, command, problem, showProblem } from "../ui/worker.js";
-import { isMagnet, isWeb, pageUrl } from "../urls.js";
+import { isMagnet } from "../urls.js";
+import { addingForm, suggestName } from "./adding.js";
 import { fromList, fromTab, MAX_LINKS, TYPES } from "./candidates.js";
 import { filterFor } from "./filter.js";
-import { layOut } from "./layout.js";
 import { createRow } from "./row.js";
 
 /** @import { Source } from "../background/links.js" */
@@ -25,7 +25,6 @@ const candidates = new Map();
 const types = new Set();
 /** @type {Source | undefined} */
 let source;
-let isAdding = false;
 
 const list = new LongList({ role: "listbox", label: t("links_label"), rowHeight: 34, ticks: true, createRow });
 const filter = input({
@@ -33,32 +32,25 @@ const filter = input({
   type: "search",
   "aria-label": t("filter"),
   placeholder: t("filter_hint"),
-  input: show,
+  input: refilter,
 });
-const chips = TYPES.map((type) => button("", { class: "chip", "data-type": type, click: () => toggleType(type) }));
+const chips = TYPES.map((type) => {
+  const chip = button(t(`type_${type}`), {
+    class: "chip",
+    "data-type": type,
+    hidden: true,
+    click: () => toggleType(type),
+  });
+  return { type, chip, count: chip.appendChild(el("small")) };
+});
 const all = input({ id: "all", type: "checkbox", change: () => list.mark(list.entries, all.checked) });
 const [origin, tally, empty] = [el("p", "name hint"), el("p", { id: "tally", role: "status" }), el("p", "empty")];
-const form = {
-  package: input({ id: "package", maxlength: 255, placeholder: t("package_hint") }),
-  folder: input({ id: "folder", maxlength: 4096, placeholder: t("folder_hint") }),
-  password: input({
-    id: "password",
-    type: "password",
-    maxlength: 4096,
-    autocomplete: "new-password",
-    placeholder: t("password_hint"),
-  }),
-  extract: input({ id: "extract", type: "checkbox", title: t("extract_hint") }),
-  numbered: input({ id: "numbered", type: "checkbox" }),
-  subfolders: input({ id: "subfolders", type: "checkbox" }),
-};
 const sizes = button(t("get_sizes"), {
   id: "sizes",
   class: "plain",
   click: () => attempt(() => measure(list.chosen.length ? list.chosen : list.entries)),
 });
-const addPaused = button(t("add_paused"), { id: "add-paused", class: "plain", click: () => add(true) });
-const addNow = button(t("add"), { id: "add", class: "primary", type: "submit" });
+const adding = addingForm({ chosen: () => list.chosen, source: () => source, measure });
 
 /** @param {Candidate[]} more */
 function offer(more) {
@@ -70,7 +62,7 @@ function offer(more) {
 /** @param {Pasted} pasted */
 async function offerList(pasted) {
   const { candidates: listed, problems } = await fromList(pasted);
-  form.package.value ||= pasted.file_name.replace(/\.\w+$/, "");
+  suggestName(pasted.file_name.replace(/\.\w+$/, ""));
   showProblem(problems.length ? t("bad_lines", problems.join("; ")) : "");
   offer(listed);
   list.mark(listed, true);
@@ -79,6 +71,11 @@ async function offerList(pasted) {
 /** @param {Type} type */
 function toggleType(type) {
   if (!types.delete(type)) types.add(type);
+  refilter();
+}
+
+function refilter() {
+  list.rewind();
   show();
 }
 
@@ -90,11 +87,12 @@ function show() {
   } catch (error) {
     [matching, fault] = [[], t("bad_filter", error instanceof Error ? error.message : "")];
   }
-  TYPES.forEach((type, index) => {
-    const [chip, count] = [chips[index], matching.filter((each) => each.type === type).length];
-    chip?.replaceChildren(t(`type_${type}`), el("small", {}, count.toLocaleString()));
-    Object.assign(chip ?? {}, { ariaPressed: String(types.has(type)), hidden: !count && !types.has(type) });
-  });
+  for (const { type, chip, count } of chips) {
+    const number = matching.filter((each) => each.type === type).length;
+    setText(count, number.toLocaleString());
+    chip.ariaPressed = String(types.has(type));
+    chip.hidden = number === 0 && !types.has(type);
+  }
   const entries = matching.filter(({ type }) => types.size === 0 || types.has(type));
   list.element.hidden = entries.length === 0;
   list.show(entries);
@@ -107,11 +105,10 @@ function show() {
 function showTally() {
   const { chosen, entries } = list;
   const bytes = chosen.reduce((sum, { facts }) => sum + (facts?.size ?? 0), 0);
-  setText(tally, t("chosen", chosen.length, entries.length) + (bytes ? ` · ${size(bytes)}` : ""));
-  setText(addNow, chosen.length ? counted("add_links", chosen.length) : t("add"));
+  setText(tally, joined(t("chosen", chosen.length, entries.length), bytes && size(bytes)));
   all.checked = chosen.length > 0 && chosen.length === entries.length;
   all.indeterminate = chosen.length > 0 && !all.checked;
-  addNow.disabled = addPaused.disabled = isAdding || chosen.length === 0;
+  adding.draw();
 }
 
 /** @param {Candidate[]} some */
@@ -128,43 +125,6 @@ async function measure(some) {
   await Promise.all(Array.from({ length: MEASURED_AT_ONCE }, work)).finally(() => (sizes.disabled = false));
 }
 
-/** @param {boolean} paused */
-async function add(paused) {
-  const { chosen } = list;
-  if (isAdding || chosen.length === 0) return;
-  isAdding = true;
-  showTally();
-  await attempt(() => send(chosen, paused));
-  isAdding = false;
-  showTally();
-}
-
-/**
- * @param {Candidate[]} chosen
- * @param {boolean} paused
- */
-async function send(chosen, paused) {
-  const numbered = form.numbered.checked;
-  // A number goes in front of a name, which only the server knows where the link has none.
-  if (numbered)
-    await measure(chosen.filter(({ link, name }) => isWeb(link.url) && /^[^.]*$|\.(php|aspx?|jsp|cgi)$/.test(name)));
-  const links = layOut(chosen, { numbered, subfolders: form.subfolders.checked });
-  const batch = {
-    links,
-    paused,
-    package: form.package.value,
-    folder: form.folder.value,
-    password: form.password.value,
-    extract: form.extract.checked,
-  };
-  const { added, known, rejected, rejectedCount, warnings } = await command("addLinks", batch, source);
-  if (known + rejectedCount + warnings.length === 0) return location.replace(pageUrl("manager"));
-  // The list stays, since a missing volume is probably on it.
-  const tallied = known + rejectedCount ? t("added_some", added, known, rejectedCount) : counted("added_links", added);
-  showProblem([tallied, rejected[0]?.message, ...warnings].filter(Boolean).join(" "));
-  problem.append(" ", el("a", { href: pageUrl("manager") }, t("open_manager")));
-}
-
 async function load() {
   const query = new URLSearchParams(location.search);
   if (!query.has("tab")) {
@@ -175,17 +135,11 @@ async function load() {
   const tab = await chrome.tabs.get(Number(query.get("tab")));
   const finding = command("sourceOf", tab.id ?? -1);
   setText(origin, tab.url ?? "");
-  form.package.value = (tab.title ?? "").slice(0, 100);
+  suggestName(tab.title ?? "");
   const found = await fromTab(tab, query.has("selection") ? Number(query.get("selection")) : null);
   source = await finding;
   offer(found);
   if (query.has("selection")) list.mark(found, true);
-}
-
-/** @param {Event} event */
-function submit(event) {
-  event.preventDefault();
-  void add(false);
 }
 
 mount(
@@ -198,39 +152,18 @@ mount(
       "div",
       "filters",
       searchBox(filter),
-      el("div", { class: "chips", role: "group", "aria-label": t("types") }, ...chips),
+      el("div", { class: "chips", role: "group", "aria-label": t("types") }, ...chips.map(({ chip }) => chip)),
     ),
     problem,
     el("div", "sheet", el("div", "bar", field(t("select_all"), all), tally, sizes), list.element, empty),
-    el(
-      "form",
-      { submit },
-      el(
-        "div",
-        "fields",
-        field(t("package"), form.package),
-        field(t("folder"), form.folder),
-        field(t("password"), form.password),
-      ),
-      el(
-        "div",
-        "buttons",
-        field(t("extract"), form.extract),
-        field(t("numbered"), form.numbered),
-        field(t("subfolders"), form.subfolders),
-        addPaused,
-        addNow,
-      ),
-    ),
+    adding.element,
   ),
 );
-// Whoever gives a password wants it used.
-form.password.addEventListener("input", () => (form.extract.checked = true), { once: true });
 list.onSelect = showTally;
 onList(offerList);
 document.addEventListener("keydown", (event) => {
   const isInList = event.target === list.element;
-  if (event.key === "Enter" && (isInList || event.ctrlKey || event.metaKey)) void add(event.shiftKey);
+  if (event.key === "Enter" && (isInList || event.ctrlKey || event.metaKey)) void adding.add(event.shiftKey);
   else if (event.key === "/" && isInList) filter.focus();
   else if (event.target === filter && ["ArrowDown", "Enter"].includes(event.key)) list.element.focus();
   else return;

@@ -1,7 +1,7 @@
 // One link in the picker.
 
 import { t } from "../i18n.js";
-import { el, setTexts, spans } from "../ui/dom.js";
+import { el, setFileName, setTexts, spans } from "../ui/dom.js";
 import { size } from "../ui/format.js";
 
 /** @import { Candidate } from "./candidates.js" */
@@ -17,8 +17,8 @@ export function createRow() {
       : typeof facts?.size === "number"
         ? size(facts.size)
         : t("unknown");
+    setFileName(texts.name, facts?.name ?? (name || url));
     setTexts(texts, {
-      name: facts?.name ?? (name || url),
       description,
       url,
       type: t(`type_${type}`),

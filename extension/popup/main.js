@@ -3,17 +3,15 @@
 import { counted, t } from "../i18n.js";
 import { changeRules, readRules } from "../stored.js";
 import { brand, button, icon, input, mount, tool } from "../ui/controls.js";
-import { el, setText } from "../ui/dom.js";
+import { el, form, setText } from "../ui/dom.js";
 import { holdUp, showHoldUp } from "../ui/hold-up.js";
-import { message, notices, showHost } from "../ui/host-message.js";
+import { CONNECTING, message, notices, showHost } from "../ui/host-message.js";
 import { monitor, showMonitor } from "../ui/monitor.js";
 import { onList, openInPicker } from "../ui/pasting.js";
 import { attempt, call, command, follow, problem, showProblem } from "../ui/worker.js";
-import { isWeb, pageUrl } from "../urls.js";
+import { isWeb } from "../urls.js";
 import { left, showLeft } from "./left.js";
-import { media, showMedia } from "./media.js";
 import { list, showRows } from "./rows.js";
-import { showSite, site } from "./site.js";
 
 /** @import { View } from "../background/pages.js" */
 
@@ -24,26 +22,37 @@ const capture = input({
   change: () => changeRules({ capture: capture.checked }),
 });
 const links = input({ id: "links", "aria-label": t("links_label"), placeholder: t("paste_link") });
-const paste = el("form", { id: "paste", submit: addLinks }, icon("link"), links, el("button", "primary", t("add")));
-const pauseAll = button(t("pause_all"), {
-  id: "pause-all",
-  click: () => attempt(() => call("pause", { items: "all" })),
-});
-const resumeAll = button(t("resume_all"), {
-  id: "resume-all",
-  click: () => attempt(() => call("resume", { items: "all" })),
-});
-const startQueue = button(t("start_queue"), {
-  id: "start-queue",
-  click: () => attempt(() => call("set_mode", { mode: "running" })),
-});
+const paste = form(addLinks, { id: "paste" }, icon("link"), links, el("button", "primary", t("add")));
+const pauseAll = footerButton("pause_all", () => call("pause", { items: "all" }));
+const resumeAll = footerButton("resume_all", () => call("resume", { items: "all" }));
+const startQueue = footerButton("start_queue", () => call("set_mode", { mode: "running" }));
+const clearCompleted = footerButton("clear_completed", () => call("clear", {}));
+const stuck = button("", { id: "stuck", hidden: true, click: leaveFor(() => command("showManager", "failed")) });
 const previous = tool("previous", t("previous_page"), { id: "previous", click: () => turnPage(-1) });
 const next = tool("next", t("next_page"), { id: "next", click: () => turnPage(1) });
 const range = el("span", { id: "range" });
-const footer = el("footer", { id: "footer", hidden: true }, pauseAll, resumeAll, startQueue, range, previous, next);
+const footer = el(
+  "footer",
+  { id: "footer", hidden: true },
+  pauseAll,
+  resumeAll,
+  startQueue,
+  clearCompleted,
+  range,
+  previous,
+  next,
+);
 const scroller = el("div", { id: "scroller" }, message, list);
 /** @type {View | undefined} */
 let shown;
+
+/**
+ * @param {import("../i18n.js").Key} key
+ * @param {() => unknown} action
+ */
+function footerButton(key, action) {
+  return button(t(key), { id: key.replace("_", "-"), click: () => attempt(action) });
+}
 
 /** @param {View} view */
 function show(view) {
@@ -52,6 +61,8 @@ function show(view) {
   paste.hidden = host.phase !== "ready" && host.phase !== "connecting";
   monitor.hidden = footer.hidden = totals.count === 0;
   showMonitor(view);
+  stuck.hidden = !totals.stuck;
+  setText(stuck, counted("need_you", totals.stuck));
   showHoldUp(totals.underWay ? overview : null);
   startQueue.hidden = !overview || overview.mode === "running";
   showHost(host, totals.count ? null : [t("empty_title"), t("empty_text")]);
@@ -63,6 +74,8 @@ function show(view) {
   );
   pauseAll.disabled = !totals.pausable;
   resumeAll.disabled = !totals.resumable;
+  // Beside the page numbers there is no room for both.
+  clearCompleted.hidden = !totals.completed || (!fits && !startQueue.hidden);
   previous.hidden = next.hidden = fits;
   previous.disabled = offset === 0;
   next.disabled = offset + items.length === totals.count;
@@ -74,9 +87,7 @@ function turnPage(step) {
   scroller.scrollTop = 0;
 }
 
-/** @param {Event} event */
-async function addLinks(event) {
-  event.preventDefault();
+async function addLinks() {
   const urls = links.value.match(/\S+/g);
   if (!urls) return;
   // Emptied at once, so that a second Enter adds nothing twice.
@@ -94,7 +105,12 @@ async function showStored() {
 
 async function showPage() {
   const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
-  if (tab && isWeb(tab.url) && !tab.incognito) await Promise.all([showSite(tab), showMedia(tab)]);
+  if (!tab || !isWeb(tab.url) || tab.incognito) return;
+  // Loaded only now, since each module delays the first paint.
+  const [{ media, showMedia }, { site, showSite }] = await Promise.all([import("./media.js"), import("./site.js")]);
+  paste.after(media);
+  left.after(site);
+  await Promise.all([showSite(tab), showMedia(tab)]);
 }
 
 /** @param {() => Promise<unknown>} open */
@@ -103,6 +119,7 @@ function leaveFor(open) {
 }
 
 monitor.hidden = true;
+monitor.querySelector("#pace")?.append(stuck);
 mount(
   "Towline",
   el(
@@ -112,21 +129,21 @@ mount(
     el("label", "switch", t("capture"), capture),
     tool("manager", t("open_manager"), {
       id: "manager",
-      click: leaveFor(() => chrome.tabs.create({ url: pageUrl("manager") })),
+      click: leaveFor(() => command("showManager")),
     }),
     tool("options", t("options"), { click: leaveFor(() => chrome.runtime.openOptionsPage()) }),
   ),
-  el("main", {}, monitor, paste, media, problem, holdUp, notices, scroller, left, site),
+  el("main", {}, monitor, paste, problem, holdUp, notices, scroller, left),
   footer,
 );
+links.focus();
 onList(openInPicker);
 chrome.storage.onChanged.addListener((changes) => {
   if ("capture" in changes || "left" in changes) void showStored();
 });
 const post = follow("popup", show);
 const lastView = /** @type {View | undefined} */ ((await chrome.storage.session.get("lastView")).lastView);
-const connecting = { phase: /** @type {const} */ ("connecting"), problem: "", notices: [], version: "" };
 void showStored();
 void showPage();
-if (!shown && lastView) show({ ...lastView, host: connecting });
-else if (!shown) showHost(connecting, ["", ""]);
+if (!shown && lastView) show({ ...lastView, host: CONNECTING });
+else if (!shown) showHost(CONNECTING, ["", ""]);

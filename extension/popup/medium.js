@@ -2,9 +2,9 @@
 
 import { t } from "../i18n.js";
 import { button, field, icon, input } from "../ui/controls.js";
-import { el, setText } from "../ui/dom.js";
+import { el, form, setText } from "../ui/dom.js";
 import { duration, joined, language, size } from "../ui/format.js";
-import { attempt, command } from "../ui/worker.js";
+import { attempt, command, problemLine } from "../ui/worker.js";
 import { hostOf, nameIn } from "../urls.js";
 
 /** @import { Source } from "../background/links.js" */
@@ -22,10 +22,8 @@ export function mediumRow(medium, tab) {
   const { url, kind, page, height, seconds } = medium;
   const link = { url, page_url: page };
   const facts = el("span", "hint", joined(height && `${height}p`, seconds && duration(seconds), hostOf(url)));
-  const [state, refusal] = [
-    el("p", { class: "hint", role: "status" }),
-    el("p", { class: "problem", role: "alert", hidden: true }),
-  ];
+  const state = el("p", { class: "hint", role: "status" });
+  const refusal = problemLine();
   const body = el("div", "stack", state, refusal);
   const label = kind === "page" ? t("media_unseen") : nameIn(url) || hostOf(url);
   /** @type {HTMLDetailsElement} */
@@ -63,7 +61,9 @@ export function mediumRow(medium, tab) {
       row.querySelector("summary")?.focus();
     };
     body.prepend(
-      choice(offer, offer.title ?? tab.title ?? label, (...picked) => attempt(() => download(...picked), refusal)),
+      downloadForm(offer, offer.title ?? tab.title ?? label, (...picked) =>
+        attempt(() => download(...picked), refusal),
+      ),
     );
   }
   return row;
@@ -90,15 +90,15 @@ async function offerOfFile({ height, seconds }, link, source) {
  * @param {string} title
  * @param {(name: string, quality: string) => unknown} download
  */
-function choice({ qualities = [], subtitles = [] }, title, download) {
+function downloadForm({ qualities = [], subtitles = [] }, title, download) {
   const options = qualities.map(({ id, label, size: bytes }) =>
     el("option", { value: id }, joined(label, bytes && size(bytes))),
   );
-  const quality = el("select", { change: renew }, ...options);
+  const quality = el("select", { change: matchExtension }, ...options);
   const name = input({ required: true, maxlength: 255, value: title.replace(/[/\\]/g, "-").slice(0, LONGEST_TITLE) });
   let suffix = "";
 
-  function renew() {
+  function matchExtension() {
     const extension = qualities[quality.selectedIndex]?.extension;
     const wanted = extension ? `.${extension}` : "";
     const stale = [suffix, wanted].find((each) => each && name.value.toLowerCase().endsWith(each)) ?? "";
@@ -106,17 +106,15 @@ function choice({ qualities = [], subtitles = [] }, title, download) {
     suffix = wanted;
   }
 
-  /** @param {Event} event */
-  function submit(event) {
-    event.preventDefault();
-    renew();
+  function submit() {
+    matchExtension();
     download(name.value, quality.value);
   }
 
-  renew();
-  return el(
-    "form",
-    { submit },
+  matchExtension();
+  return form(
+    submit,
+    {},
     field(t("name"), name),
     field(subtitles.length ? t("quality_with_subtitles", subtitles.map(language).join(", ")) : t("quality"), quality),
     button(t("download"), { class: "primary", type: "submit" }, "active"),

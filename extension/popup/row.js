@@ -2,7 +2,7 @@
 
 import { t } from "../i18n.js";
 import { button, tool } from "../ui/controls.js";
-import { el, setText, setTexts, spans } from "../ui/dom.js";
+import { el, setFileName, setText, setTexts, spans } from "../ui/dom.js";
 import { size } from "../ui/format.js";
 import { factsOf, remarkLines, remarksOn, toneOf } from "../ui/item-facts.js";
 import { drawSegments, segmentMap } from "../ui/segment-map.js";
@@ -29,7 +29,7 @@ export class Row {
     this.#item = item;
     this.element = el(
       "li",
-      { class: "row", "data-id": item.id },
+      { class: "row", "data-id": item.id, tabindex: -1 },
       el("div", "heading", name, ...this.#buttons, this.#discard),
       this.#map,
       el("p", "facts", status, bytes, speed, time),
@@ -81,7 +81,9 @@ export class Row {
   #draw() {
     const item = this.#item;
     Object.assign(this.element.dataset, { status: item.status, tone: toneOf(item) });
-    setTexts(this.#texts, { ...factsOf(item), ...remarksOn(item) });
+    const { name, ...facts } = factsOf(item);
+    setFileName(this.#texts.name, name);
+    setTexts(this.#texts, { ...facts, ...remarksOn(item) });
     setText(this.#discard, t("discard", size(item.bytes_done)));
     this.#texts.name.title = `${item.name}\n${item.url}`;
     this.#openPage.hidden = !item.wants_link;

@@ -7,14 +7,27 @@ import { Row } from "./row.js";
 /** @import { ItemView } from "../protocol.js" */
 
 export const list = el("ul", { id: "rows", "aria-label": t("downloads") });
+// As many as fit into the popup. The others follow once those are painted.
+const FIRST_ROWS = 8;
 /** @type {Map<string, Row>} */
 const rows = new Map();
+/** @type {ItemView[]} */
+let latest = [];
 
 setInterval(() => rows.forEach((row) => row.drawTime()), 1000);
 
 /** @param {ItemView[]} items */
 export function showRows(items) {
+  latest = items;
+  if (rows.size > 0 || items.length <= FIRST_ROWS) return draw(items);
+  draw(items.slice(0, FIRST_ROWS));
+  requestAnimationFrame(() => setTimeout(() => draw(latest)));
+}
+
+/** @param {ItemView[]} items */
+function draw(items) {
   const focused = document.activeElement;
+  const focusedRow = [...list.children].findIndex((row) => row.contains(focused));
   const wanted = new Set(items.map((item) => item.id));
   for (const [id, row] of rows) {
     if (wanted.has(id)) continue;
@@ -29,7 +42,8 @@ export function showRows(items) {
     row.askForPassword(item === items.find((other) => other.wants_password && other.package_id === item.package_id));
     if (list.children[index] !== row.element) list.insertBefore(row.element, list.children[index] ?? null);
   });
-  // Moving an element takes its focus away.
-  if (document.activeElement === document.body && focused instanceof HTMLElement)
-    focused.focus({ preventScroll: true });
+  if (focusedRow < 0 || document.activeElement !== document.body) return;
+  // Moving an element takes its focus away. After a removal, the keyboard goes on from the same place.
+  const heir = focused?.isConnected ? focused : (list.children[focusedRow] ?? list.lastElementChild);
+  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }

@@ -2,8 +2,8 @@
 
 import { t } from "../i18n.js";
 import { button } from "./controls.js";
-import { el } from "./dom.js";
-import { attempt } from "./worker.js";
+import { el, form } from "./dom.js";
+import { attempt, problemLine } from "./worker.js";
 
 /**
  * @param {string} title
@@ -12,11 +12,9 @@ import { attempt } from "./worker.js";
  * @param {() => unknown} action
  */
 export function ask(title, verb, contents, action) {
-  const refusal = el("p", { class: "problem", role: "alert", hidden: true });
+  const refusal = problemLine();
   const confirm = button(verb, { id: "confirm", class: "primary", type: "submit" });
-  /** @param {Event} event */
-  async function submit(event) {
-    event.preventDefault();
+  async function submit() {
     confirm.disabled = true;
     await attempt(action, refusal);
     confirm.disabled = false;
@@ -26,9 +24,9 @@ export function ask(title, verb, contents, action) {
   const dialog = el(
     "dialog",
     { "aria-label": title, close: () => dialog.remove() },
-    el(
-      "form",
-      { class: "stack", submit },
+    form(
+      submit,
+      "stack",
       el("h2", {}, title),
       ...contents.map((part) => (typeof part === "string" ? el("p", "hint", part) : part)),
       refusal,

@@ -32,6 +32,21 @@ export function el(tag, attributes = {}, ...children) {
 }
 
 /**
+ * A form that calls `onSubmit`, and never navigates.
+ * @param {() => unknown} onSubmit
+ * @param {Attributes | string} attributes
+ * @param {...Node} children
+ */
+export function form(onSubmit, attributes, ...children) {
+  const element = el("form", attributes, ...children);
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    onSubmit();
+  });
+  return element;
+}
+
+/**
  * @template {keyof SVGElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Attributes} attributes
@@ -48,6 +63,19 @@ export function svg(tag, attributes, ...children) {
  */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * Where a file's name does not fit, it is cut in the middle, since the end tells one volume from the next.
+ * @param {Element} element
+ * @param {string} name
+ */
+export function setFileName(element, name) {
+  if (element.textContent === name) return;
+  const cut = name.search(/(?<=.{12}[ ._-]).{1,14}$/);
+  const parts = cut < 0 ? [name] : [name.slice(0, cut), name.slice(cut)];
+  element.classList.add("file-name");
+  element.replaceChildren(...parts.map((part) => el("span", {}, part)));
 }
 
 /**

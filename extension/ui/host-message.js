@@ -8,6 +8,8 @@ import { attempt, command } from "./worker.js";
 /** @import { HostState } from "../background/host.js" */
 
 const INSTALL = "towline install";
+/** @type {HostState} What a page shows until the background has answered. */
+export const CONNECTING = { phase: "connecting", problem: "", notices: [], version: "" };
 
 const [title, text] = [el("h2", { id: "message-title" }), el("p", { id: "message-text" })];
 const start = button("", { id: "start", class: "primary", click: () => attempt(() => command("start")) });

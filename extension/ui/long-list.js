@@ -57,9 +57,26 @@ export class LongList {
 
   /** @param {Entry[]} entries */
   show(entries) {
+    const before = this.#indexOf(this.#cursor);
     this.entries = entries;
+    // When the keyboard's entry goes, the one that takes its place gets the keyboard.
+    if (before >= 0 && !this.current) this.#cursor = (entries[before] ?? entries.at(-1))?.key ?? "";
     this.#canvas.style.height = `${entries.length * this.#options.rowHeight}px`;
     this.draw();
+  }
+
+  /** Back to the top, for another view or filter. */
+  rewind() {
+    this.#cursor = "";
+    this.element.scrollTop = 0;
+  }
+
+  /**
+   * As a file manager does at a right click or a drag: a line outside the selection replaces it.
+   * @param {number} index
+   */
+  grab(index) {
+    if (!this.selected.has(this.entries[index]?.key ?? "")) this.#go(index, "only");
   }
 
   /**
@@ -119,7 +136,7 @@ export class LongList {
 
   /** @param {string} key */
   #indexOf(key) {
-    return this.entries.findIndex((entry) => entry.key === key);
+    return key ? this.entries.findIndex((entry) => entry.key === key) : -1;
   }
 
   /** @param {MouseEvent} event */
@@ -131,15 +148,12 @@ export class LongList {
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    const [at, last, withControl] = [
-      this.#indexOf(this.#cursor),
-      this.entries.length - 1,
-      event.ctrlKey || event.metaKey,
-    ];
+    const at = this.#indexOf(this.#cursor);
+    const last = this.entries.length - 1;
+    const withControl = event.ctrlKey || event.metaKey;
     const page = Math.floor(this.element.clientHeight / this.#options.rowHeight);
-    const target = { ArrowDown: at + 1, ArrowUp: at - 1, PageDown: at + page, PageUp: at - page, Home: 0, End: last }[
-      event.key
-    ];
+    const targets = { ArrowDown: at + 1, ArrowUp: at - 1, PageDown: at + page, PageUp: at - page, Home: 0, End: last };
+    const target = targets[/** @type {keyof typeof targets} */ (event.key)];
     if (event.altKey) return;
     if (target !== undefined) {
       const how = event.shiftKey ? "extend" : this.#options.ticks || withControl ? "pass" : "only";

@@ -18,7 +18,7 @@ const [area, line] = [svg("path", { class: "area" }), svg("path", { class: "line
 export const monitor = el(
   "section",
   { id: "monitor", "aria-label": t("totals") },
-  el("div", {}, el("p", {}, figure, " ", unit), summary),
+  el("div", {}, el("p", { id: "pace" }, figure, " ", unit), summary),
   svg(
     "svg",
     { id: "graph", viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },
@@ -39,13 +39,8 @@ export function showMonitor({ totals, speeds }) {
     waiting && t("waiting_count", waiting),
     totals.connections && counted("connections", totals.connections),
   ];
-  setText(
-    summary,
-    facts
-      .filter(Boolean)
-      .map((fact) => String(fact).replaceAll(" ", "\u00a0"))
-      .join(" · ") || t("nothing_running"),
-  );
+  const shown = facts.filter((fact) => typeof fact === "string");
+  summary.replaceChildren(...(shown.length ? shown : [t("nothing_running")]).map((fact) => el("span", {}, fact)));
 
   const [peak, step] = [Math.max(1, ...speeds), 100 / Math.max(FEWEST_STEPS, speeds.length - 1)];
   const left = 100 - (speeds.length - 1) * step;

@@ -42,7 +42,7 @@ export function drawSegments(map, { name, segments, bytes_done, bytes_total, con
     map.querySelector(`.${layer}`)?.setAttribute("d", shapes.join(""));
   }
   const percent = Math.floor((bytes_done / total) * 100);
-  map.classList.toggle("sized", Boolean(bytes_total));
+  map.classList.toggle("under-way", Boolean(bytes_total) && bytes_done < total);
   map.ariaLabel = name;
   map.ariaValueNow = String(percent);
   map.ariaValueText = connections ? `${percent}%, ${counted("connections", connections)}` : `${percent}%`;

@@ -2,7 +2,7 @@
 
 import { t } from "../i18n.js";
 import { field, input } from "./controls.js";
-import { el } from "./dom.js";
+import { el, form } from "./dom.js";
 import { attempt, call } from "./worker.js";
 
 /** @param {() => string} item The id of the download that wants it. */
@@ -16,17 +16,15 @@ export function unlockingForm(item) {
   });
   const remember = input({ type: "checkbox" });
 
-  /** @param {Event} event */
-  function submit(event) {
-    event.preventDefault();
+  function submit() {
     const given = { item: item(), password: password.value, remember: remember.checked };
     password.value = "";
     void attempt(() => call("give_password", given));
   }
 
-  return el(
-    "form",
-    { class: "unlocking", submit },
+  return form(
+    submit,
+    "unlocking",
     password,
     field(t("remember_password"), remember),
     el("button", "primary", t("unpack")),

@@ -11,8 +11,13 @@ const RECONNECT_MS = 250;
 /** Where each page shows what went wrong. */
 export const problem = el("p", { id: "problem", role: "alert", hidden: true });
 
+/** For what goes wrong with one part of a page. */
+export function problemLine() {
+  return el("p", { class: "problem", role: "alert", hidden: true });
+}
+
 /**
- * Returns a function that sends a message the other way.
+ * Calls the listener with the background's news. Returns a function that sends a message the other way.
  * @template {"popup" | "list" | "state"} Name
  * @param {Name} name
  * @param {(message: Name extends "popup" ? View : News) => void} listener
@@ -30,7 +35,8 @@ export function follow(name, listener) {
       setTimeout(connect, RECONNECT_MS);
     });
   }
-  void attempt(() => command("start")).then(connect);
+  void attempt(() => command("start"));
+  connect();
   return (/** @type {unknown} */ message) => port?.postMessage(message);
 }
 

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from tests.browser.chromium import Chromium, set_download_folder, wait_for
+from tests.browser.chromium import Chromium
+from tests.browser.driven import set_download_folder, wait_for
 from tests.browser.steps import bridges, serve_page, towline
 from tests.conftest import daemons
 from tests.origin import faults, origin_in_thread

@@ -8,12 +8,10 @@ import shutil
 import websocket
 from selenium import webdriver
 
-from tests.browser.driven import Driven, add_blank_page, set_download_folder, wait_for
+from tests.browser.driven import Driven, add_blank_page, wait_for
 from tests.browser.packing import install_packed
 from towline_host.browsers.chromium import Profile
 from towline_host.browsers.extension import extension_id
-
-__all__ = ["QUIET", "Chromium", "set_download_folder", "wait_for"]
 
 QUIET = [
     "--disable-gpu",
@@ -67,6 +65,7 @@ class Chromium(Driven):
             # chromedriver may wait for ever for the new-tab page, which wants the internet.
             "session.restore_on_startup": _OPEN_GIVEN_PAGES,
             "session.startup_urls": ["about:blank"],
+            f"extensions.settings.{own_id}.incognito": True,
         }
         options.add_experimental_option("prefs", preferences)
         # That switch would keep a packed extension from being installed.

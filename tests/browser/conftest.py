@@ -4,7 +4,8 @@ import contextlib
 
 import pytest
 
-from tests.browser.chromium import Chromium, set_download_folder
+from tests.browser.chromium import Chromium
+from tests.browser.driven import set_download_folder
 from tests.browser.firefox import GECKODRIVER, Firefox
 from tests.origin import origin_in_thread
 from tests.support import need

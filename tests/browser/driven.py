@@ -1,5 +1,6 @@
 """What a test can do with either browser."""
 
+import contextlib
 import json
 import time
 
@@ -113,6 +114,21 @@ class Driven:
     def close_tab(self):
         self.driver.close()
         self.driver.switch_to.window(self._page_tab)
+
+    @contextlib.contextmanager
+    def _in_new_tab(self, script):
+        """The tab that the extension opens with this script stands in for the page's."""
+        self.as_extension("")
+        usual, before = self._page_tab, set(self.driver.window_handles)
+        self.as_extension(script)
+        [self._page_tab] = wait_for(lambda: set(self.driver.window_handles) - before)
+        try:
+            yield
+        finally:
+            self._page_tab = usual
+
+    def in_private_window(self):
+        return self._in_new_tab("await chrome.windows.create({ incognito: true, url: 'about:blank' })")
 
     def show_page(self):
         self.driver.switch_to.window(self._page_tab)

@@ -1,6 +1,5 @@
 """Real Firefox under Selenium, with the real extension, bridge and daemon."""
 
-import contextlib
 import json
 import os
 import shutil
@@ -18,6 +17,10 @@ from towline_host.browsers.registration import register_in
 GECKODRIVER = shutil.which("geckodriver") or str(ROOT / ".tools/geckodriver/bin/geckodriver")
 _UUID = "5f0d7c1e-2b7a-4c55-9d0e-7a3f6b1c8e42"
 _MANUAL_PROXY, _CHOSEN_FOLDER = 1, 2
+_ALLOW_IN_PRIVATE_WINDOWS = """
+const { ExtensionPermissions } = ChromeUtils.importESModule("resource://gre/modules/ExtensionPermissions.sys.mjs");
+await ExtensionPermissions.add(arguments[0], { permissions: ["internal:privateBrowsingAllowed"], origins: [] });
+"""
 
 
 class Firefox(Driven):
@@ -68,6 +71,7 @@ class Firefox(Driven):
         self._begin(webdriver.Firefox(options, service))
         try:
             if is_first_run:
+                self.as_browser(_ALLOW_IN_PRIVATE_WINDOWS, extension_id("firefox"))
                 self.driver.install_addon(str(self.profile.extension), temporary=not installed)
                 self.dismiss_welcome()
         except BaseException:
@@ -79,14 +83,8 @@ class Firefox(Driven):
         self.show_page()
         ActionChains(self.driver, duration=0).click(self.find(selector)).perform()
 
-    @contextlib.contextmanager
     def in_container(self):
-        self.as_extension("await chrome.tabs.create({ cookieStoreId: 'firefox-container-1', url: 'about:blank' })")
-        usual, self._page_tab = self._page_tab, self.driver.window_handles[-1]
-        try:
-            yield
-        finally:
-            self._page_tab = usual
+        return self._in_new_tab("chrome.tabs.create({ cookieStoreId: 'firefox-container-1', url: 'about:blank' })")
 
     def as_browser(self, script, *arguments):
         with self.driver.context(self.driver.CONTEXT_CHROME):

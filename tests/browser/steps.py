@@ -106,6 +106,26 @@ def assert_accessible(browser, title=None):
         assert violations == []
 
 
+def assert_fits_narrow_windows(browser):
+    """Each control lies within the window's width, and none that is in view is covered."""
+    script = """
+        return [...document.querySelectorAll("button, input, select")].filter((control) => {
+            const { left, right, width, top } = control.getBoundingClientRect();
+            const above = document.elementFromPoint(left + width / 2, top + 2);
+            const isCovered = above && !control.disabled && !control.closest("aside") && !control.contains(above);
+            return width && (left < 0 || right > innerWidth || isCovered);
+        }).map((control) => control.outerHTML.slice(0, 80));
+    """
+    usual, usual_width = browser.driver.get_window_size(), browser.run("return innerWidth")
+    try:
+        browser.driver.set_window_size(520, usual["height"])
+        wait_for(lambda: browser.run("return innerWidth") <= 520)
+        assert browser.run(script) == []
+    finally:
+        browser.driver.set_window_size(**usual)
+    wait_for(lambda: browser.run("return innerWidth") == usual_width)
+
+
 def confirm(browser):
     browser.press("#confirm")
     wait_for(lambda: not browser.texts("dialog"))

@@ -3,8 +3,9 @@
 import hashlib
 
 import pytest
+from selenium.webdriver import ActionChains, Keys
 
-from tests.browser.chromium import wait_for
+from tests.browser.driven import wait_for
 from tests.browser.steps import (
     IN_BOTH,
     LOG_IN,
@@ -88,6 +89,30 @@ def test_a_metalink_is_taken_whatever_its_size_and_its_file_is_fetched(browser, 
         assert_only_file(folder, file)
         (folder / file.name).unlink()
     assert browser_downloads(browser) == []
+
+
+@IN_BOTH
+def test_a_click_with_shift_forces_a_capture_and_leaves_no_empty_window(browser, site, folder):
+    file = site.serve("small.bin", 1000)
+    browser.visit(serve_page(site, f'<a id="go" href="{file.url}">Download</a>'))
+    ActionChains(browser.driver, duration=0).key_down(Keys.SHIFT).click(browser.find("#go")).key_up(
+        Keys.SHIFT
+    ).perform()
+    assert_towline_got(browser, folder, file)
+    wait_for(lambda: browser.as_extension("return (await chrome.windows.getAll()).length") == 1)
+    browser.show_page()
+    assert browser.texts("#go") == ["Download"]
+
+
+def test_save_link_as_asks_for_a_name_and_folder(browser, site, folder):
+    """Headless Chromium has no menu. A script's click on a link with `download` makes the same kind of request."""
+    file = site.serve("a.bin", SIZE)
+    browser.visit(serve_page(site, f'<a id="go" href="{file.url}" download oncontextmenu="return false">Download</a>'))
+    ActionChains(browser.driver, duration=0).context_click(browser.find("#go")).perform()
+    browser.run("document.getElementById('go').click()")
+    assert_only_file(folder, file)
+    browser.switch_to_page("ask")
+    wait_for(lambda: browser.find("#name").get_property("value") == "a.bin")
 
 
 def test_an_expired_link_is_renewed_and_cookies_do_not_follow_it_to_another_origin(browser, site, folder):

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from tests.browser.chromium import wait_for
+from tests.browser.driven import wait_for
 from tests.browser.steps import (
     IN_BOTH,
     IN_BOTH_IF_THOROUGH,
@@ -24,6 +24,7 @@ from tests.browser.steps import (
     reasons_left,
     serve_page,
     text_of,
+    toast,
     wait_for_phase,
 )
 from tests.conftest import daemons
@@ -72,6 +73,22 @@ def test_the_result_of_a_post_and_a_blob(browser, site, folder):
     browser.click()
     assert_only_file(folder, file, "made.bin")
     wait_for(lambda: "made this file itself" in reasons_left(browser)[0])
+
+
+@IN_BOTH
+def test_nothing_from_a_private_window_reaches_the_daemon(browser, site, folder, family):
+    file = site.serve("secret.bin", SIZE)
+    page = serve_page(site, f'<a id="go" href="{file.url}">Download</a>')
+    with browser.in_private_window():
+        browser.visit(page)
+        browser.choose_in_menu("link", "#go")
+        assert "private windows" in toast(browser).get_property("textContent")
+        browser.click()
+        [left] = wait_for(lambda: browser.as_extension("return (await chrome.storage.session.get('left')).left"))
+        if family == "firefox":  # Chromium asks where to save it, which it cannot do headless.
+            assert_only_file(folder, file)
+    assert "private window" in left["reason"] and "secret" not in left["name"]
+    assert (len(file.exchanges), queue()) == (1, [])
 
 
 def test_a_system_proxy_that_only_the_browser_knows_of(new_browser, site, folder, monkeypatch):

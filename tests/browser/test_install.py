@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 from selenium.common import WebDriverException
 
-from tests.browser.chromium import QUIET, set_download_folder, wait_for
+from tests.browser.chromium import QUIET
+from tests.browser.driven import set_download_folder, wait_for
 from tests.browser.steps import SIZE, assert_only_file, queue, towline
 from tests.support import ROOT, need
 from towline_host.browsers.extension import extension_id, manifest

@@ -10,6 +10,7 @@ from tests.browser.steps import (
     SIZE,
     Throttle,
     assert_accessible,
+    assert_fits_narrow_windows,
     confirm,
     notifications,
     queue,
@@ -79,8 +80,11 @@ def test_views_details_and_operations(browser, site, folder, home):
     wait_for(lambda: lines(browser)[1:] == [item["name"] for item in queue()][-3:] == [*"acb"])
     line(browser, "a").click()
     chain.key_down(Keys.CONTROL).click(line(browser, "b")).key_up(Keys.CONTROL).perform()
-    browser.press("#more")
-    browser.press("[data-action=skip]")
+    chain.context_click(line(browser, "b")).perform()
+    wait_for(lambda: browser.driver.switch_to.active_element.text == "Resume")
+    chain.send_keys(Keys.DOWN).perform()
+    assert browser.driver.switch_to.active_element.text == "Skip"
+    chain.send_keys(Keys.ENTER).perform()
     wait_for(lambda: lines(browser) == ["Later", "c"])
 
     browser.press("[data-view=all]")
@@ -92,6 +96,9 @@ def test_views_details_and_operations(browser, site, folder, home):
     wait_for(lambda: int(browser.texts("[data-fact=connections]")[0] or 0) > 1)
     assert browser.find("#detail .arriving").get_attribute("d")
     assert_accessible(browser)
+    assert_fits_narrow_windows(browser)
+    browser.press("#close-detail")
+    assert not browser.find("#detail").is_displayed()
 
     line(browser, "done.bin").click()
     for checksum, words in [
@@ -139,6 +146,7 @@ def test_moving_limiting_relinking_resetting_exporting_and_clearing(browser, sit
     wait_for(lambda: moved.exchanges and item("slow.bin")["bytes_done"])
     browser.press(".bar [data-action=pause]")
     wait_for(lambda: browser.texts("#detail .status") == ["Paused"])
+    assert browser.driver.switch_to.active_element == browser.find(".long-list")
     browser.press("[data-action=pause_queue]")
     act_on(browser, "slow.bin", "reset")
     assert "will be deleted" in browser.texts("dialog")[0]

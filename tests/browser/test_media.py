@@ -123,6 +123,13 @@ def test_streams_are_listed_and_the_picked_quality_arrives_with_each_origins_own
     assert wait_for(lambda: offered(browser)) == [("HLS", "live.m3u8")]
 
     source = "document.querySelector('video').src = URL.createObjectURL(new MediaSource())"
-    browser.visit(serve_page(site, f"<video></video><script>{source}</script>"))
+    config = f'const player = {{file: "{site.url("show/high/index.m3u8")}"}}'
+    browser.visit(
+        serve_page(site, f"<title>Seen</title><video></video><script>{source}; {config}</script>", MEMBERS_ONLY)
+    )
     browser.show_popup_over_page()
     assert [kind for kind, _ in wait_for(lambda: offered(browser))] == ["Page"]
+    browser.press(".medium summary")
+    browser.press(".medium form button")
+    row_with(browser, name="Seen.mp4", status="completed")
+    streams.assert_plays(folder / "Seen.mp4", ("video",), height=180)

@@ -10,6 +10,7 @@ from tests.browser.steps import (
     MARKUP,
     MEMBERS_ONLY,
     assert_accessible,
+    assert_fits_narrow_windows,
     queue,
     row_with,
     sent,
@@ -91,6 +92,7 @@ def test_a_pages_links_are_gathered_filtered_and_added_with_their_own_cookies(br
         for tick in ("#extract", "#numbered", "#subfolders"):
             browser.press(tick)
         assert_accessible(browser)
+        assert_fits_narrow_windows(browser)
         browser.press("#add")
         wait_for(lambda: [item["status"] for item in queue()] == ["completed"] * 3)
 

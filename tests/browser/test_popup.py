@@ -3,7 +3,7 @@ import re
 
 from selenium.webdriver import Keys
 
-from tests.browser.chromium import wait_for
+from tests.browser.driven import wait_for
 from tests.browser.steps import (
     IN_BOTH,
     IN_BOTH_IF_THOROUGH,
@@ -77,6 +77,7 @@ def test_paste_retry_open_and_remove(new_browser, site, folder, tmp_path, monkey
     assert "junk" in text_of(browser, "#problem")
     assert browser.driver.find_element("id", "links").get_property("value") == "junk"
     assert badge(browser) == "!"
+    assert text_of(browser, "#stuck") == "1 needs you"
 
     file = site.serve("late.bin", SIZE)
     press(browser, "[data-op=retry]")
@@ -99,6 +100,22 @@ def test_paste_retry_open_and_remove(new_browser, site, folder, tmp_path, monkey
     assert len(rows(browser)) == 1
     press(browser, ".discard")
     wait_for(lambda: not rows(browser) and names(folder) == ["late.bin"])
+
+
+@IN_BOTH
+def test_the_popup_clears_completed_downloads_and_leads_to_one_manager(browser, site):
+    towline("add", site.serve("done.bin", 1000).url, *map(site.url, "ab"), check=True)
+    wait_for(lambda: sorted(row["status"] for row in rows(browser)) == ["completed", "failed", "failed"])
+    press(browser, "#clear-completed")
+    wait_for(lambda: len(rows(browser)) == 2)
+    browser.find("[data-op=remove]").send_keys(Keys.ENTER)
+    wait_for(lambda: len(rows(browser)) == 1)
+    assert browser.driver.switch_to.active_element == browser.find(".row")
+
+    managers = "return (await chrome.runtime.getContexts({})).map((each) => each.documentUrl?.split('/manager/')[1])"
+    for view, address in [((), "manager.html"), (("failed",), "manager.html?view=failed")]:
+        browser.as_extension("await (await import('/ui/worker.js')).command('showManager', ...arguments)", *view)
+        wait_for(lambda address=address: list(filter(None, browser.as_extension(managers))) == [address])
 
 
 def test_markup_is_only_text_and_pages_cannot_reach_the_extension(browser, site):

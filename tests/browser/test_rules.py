@@ -10,6 +10,7 @@ from tests.browser.steps import (
     SIZE,
     Throttle,
     assert_accessible,
+    assert_fits_narrow_windows,
     assert_only_file,
     click_link,
     queue,
@@ -44,6 +45,7 @@ def test_the_options_page_sets_rules_and_every_host_setting(browser, site, folde
     assert (values["speed_limit"], values["folders_by_type"]) == (900 << 20, {"Video": ["mkv", "mp4"]})
     assert set(values) <= set(browser.run("return [...document.querySelectorAll('.setting > [id]')].map((c) => c.id)"))
     assert_accessible(browser)
+    assert_fits_narrow_windows(browser)
     browser.close_tab()
 
     def click(name, size, key=None):

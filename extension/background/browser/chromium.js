@@ -2,6 +2,7 @@
 
 import { proxyFor } from "../proxy.js";
 import { claimRequest } from "../requests.js";
+import { closeEmptyTab } from "./empty-tab.js";
 
 /** @import { Browser, DownloadKey } from "../browser.js" */
 
@@ -18,6 +19,7 @@ export const chromium = {
     const { onDeterminingFilename } = chrome.downloads;
     onDeterminingFilename.addListener((item, suggest) => {
       const key = { id: item.id, url: "", startTime: item.startTime };
+      const request = claimRequest(({ last }) => last.url === item.finalUrl);
       listener({
         key,
         url: item.finalUrl,
@@ -29,15 +31,21 @@ export const chromium = {
         isPrivate: item.incognito,
         obstacle: item.danger !== "safe" ? "left_dangerous" : item.byExtensionId ? "left_extension" : null,
         wouldBeShown: false,
-        request: claimRequest(({ last }) => last.url === item.finalUrl),
+        request,
         proxyFor: async (url) => proxyFor(url, await chromium.proxySettings()),
         release: () => suggest(),
         async isStillWanted() {
           const now = await find(key);
           return now?.state === "in_progress" && now.danger === "safe";
         },
-        // One that comes too late reports no error.
-        cancel: () => chrome.downloads.cancel(item.id).then(async () => !(await chromium.survives(key))),
+        async cancel() {
+          await chrome.downloads.cancel(item.id);
+          // A cancel that comes too late reports no error.
+          if (await chromium.survives(key)) return false;
+          // Chromium closes an empty tab itself, but not the window that a click with Shift opens.
+          if (request) void closeEmptyTab(request, request.initiator);
+          return true;
+        },
       });
       return true;
     });

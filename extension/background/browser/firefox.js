@@ -3,6 +3,7 @@
 import { isWeb, nameIn } from "../../urls.js";
 import { gestureFor } from "../gestures.js";
 import { claimRequest, noteResponse, WEB } from "../requests.js";
+import { closeEmptyTab } from "./empty-tab.js";
 import { asDownload } from "./responses.js";
 
 /** @import { Browser, Held } from "../browser.js" */
@@ -100,7 +101,7 @@ function hold(details, listener) {
       isStillWanted: async () => held.has(requestId),
       async cancel() {
         answer(true);
-        closeEmptyTab(details).catch(console.warn);
+        void closeEmptyTab(details, details.originUrl);
         return true;
       },
     });
@@ -114,17 +115,6 @@ function hold(details, listener) {
 function isFromForeignFrame({ type, originUrl = "", frameAncestors = [] }) {
   const top = frameAncestors.at(-1)?.url ?? "";
   return type === "sub_frame" && !(isWeb(top) && originUrl.startsWith(`${new URL(top).origin}/`));
-}
-
-/**
- * The one that a link opened just for this download.
- * @param {Details} details
- */
-async function closeEmptyTab({ type, tabId, originUrl }) {
-  if (type !== "main_frame" || !(isWeb(originUrl) || originUrl?.startsWith(location.origin))) return;
-  // Without the `tabs` permission, only a web page's address shows.
-  const { url = "about:blank" } = await chrome.tabs.get(tabId);
-  if (url === "about:blank") await chrome.tabs.remove(tabId);
 }
 
 /**
