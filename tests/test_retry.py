@@ -30,6 +30,13 @@ def run(kinds, **situation):
     return decisions
 
 
+@pytest.mark.parametrize(("wait", "words"), [(30, "again in 30 s"), (900, "again at 12:15")])
+def test_a_long_wait_is_given_as_a_time_of_day(wait, words):
+    noon = Situation(86_400 + 10 * 3600, 0, utc_offset=2 * 3600)
+    error = DownloadError(Kind.RATE_LIMITED, "It failed.", retry_after=wait)
+    assert words in decide(error, History(), noon).sentence
+
+
 def test_every_kind_has_a_rule():
     assert set(POLICY) == set(Kind)
 

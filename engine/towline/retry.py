@@ -1,6 +1,5 @@
 """The retry policy as a table, and the one pure function that applies it."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -147,6 +146,8 @@ class Situation:
     """The machine has no way to the host, so there is nothing to be patient about."""
     captive_portal_likely: bool = False
     wait_for_network: bool = True
+    utc_offset: int = 0
+    """Seconds by which the user's clock is ahead."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,7 +215,8 @@ def _when(delay: float, situation: Situation) -> str:
     """The sentence is shown for as long as the wait lasts, so a long span in it would soon be wrong."""
     if delay <= _LONGEST_SPAN_SHOWN:
         return f"in {format_duration(delay)}"
-    return time.strftime("at %H:%M", time.localtime(situation.now + delay))
+    minutes = int(situation.now + situation.utc_offset + delay) // 60
+    return f"at {minutes // 60 % 24:02}:{minutes % 60:02}"
 
 
 def _backoff(rule: Rule, attempt: int, chance: float) -> float:

@@ -1,8 +1,10 @@
 """Manifests and extraction through the queue, with the real child process."""
 
 import asyncio
+import cProfile
 import hashlib
 import os
+import pstats
 import random
 import shutil
 import sys
@@ -22,7 +24,7 @@ from towline.links import Link
 from towline.postprocess import extraction, staging, tools
 from towline.postprocess.state import Unpacking
 from towline.providers.state import Resolution
-from towline.queue import discarding, intake
+from towline.queue import arranging, discarding, intake
 from towline.queue.finishing import checks, unpacker
 from towline.queue.model import Mode, Request
 from towline.queue.status import Status
@@ -162,6 +164,25 @@ async def test_a_gap_shows_once_the_last_unnamed_link_is_ruled_out(new_queue, ad
     queue.resume(unnamed)
     await queue.drained()
     assert "a.7z.002 is missing" in first.warning
+
+
+@pytest.mark.parametrize(
+    "name", [lambda n: f"a.7z.{n + 1:03}", lambda n: f"{n // 2}.7z.00{n % 2 * 2 + 1}"], ids=["one set", "gaps"]
+)
+async def test_work_on_many_volumes_grows_with_their_number(new_queue, origin, folder, name):
+    async def calls(count):
+        queue, profile = await new_queue(), cProfile.Profile()
+        wanted = [Request(Link.parse(base + name(n))) for n in range(count)]
+        with profile:
+            items = await queue.add(wanted, folder, paused=True)
+            [other] = await queue.add(wanted[:1], folder, paused=True)
+            arranging.move_items(queue, items[count // 2 :], "top", queue.catalog.packages[other.package_id])
+            await queue.remove(items)
+            await queue.drained()
+        return pstats.Stats(profile).total_calls
+
+    base = origin.serve("a", b"").url.removesuffix("a")
+    assert await calls(400) < 5 * await calls(100)
 
 
 async def test_a_package_of_one_follows_its_files_name(new_queue, add):

@@ -178,3 +178,14 @@ def test_windows(text, inside, outside):
 def test_bad_windows_are_refused(text):
     with pytest.raises(InvalidInput):
         timetable.parse_window(text, limited=False)
+
+
+async def test_an_item_says_that_it_waits_for_a_free_connection(new_queue, origin, folder):
+    queue, first = await new_queue(), slow(origin, "first")
+    [running] = await queue.add(requests(first, connections=1), folder)
+    await until(lambda: running.status == "downloading")
+    [item] = await queue.add(requests(origin.serve("second", 1000, faults.on([1], faults.answer(403)))), folder)
+    await until(lambda: "free connection" in (item.activity or ""))
+    queue.pause(running)
+    await queue.drained()
+    assert (item.status, item.activity) == ("completed", None)

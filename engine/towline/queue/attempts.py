@@ -5,6 +5,7 @@ import contextlib
 import functools
 import logging
 import os
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -61,6 +62,18 @@ class Context:
     somebody_waiting: bool
     network: Connectivity
 
+    def situation(self) -> Situation:
+        """What the retry policy needs to know of any failure."""
+        now, options = self.clock.now(), self.engine.options
+        return Situation(
+            now,
+            self.clock.chance(),
+            retry_limit=options.retry_limit,
+            somebody_waiting=self.somebody_waiting,
+            wait_for_network=options.wait_for_network,
+            utc_offset=time.localtime(now).tm_gmtoff,
+        )
+
 
 def may_use_provider(item: Item) -> bool:
     link = item.link
@@ -86,6 +99,7 @@ class Attempt:
         self.polls_only = polls_only
         """It asks how a provider's job is doing, and takes no slot."""
         self.stopping = False
+        self._told = False
         self._on_answer = on_answer
         self.error: DownloadError | None = None
         self.decision: Decision | None = None
@@ -179,7 +193,13 @@ class Attempt:
             on_answer=self._on_answer,
             on_change=self._report,
             warn=self._warn,
+            tell=self._tell,
         )
+
+    def _tell(self, sentence: str) -> None:
+        if not self.stopping:
+            self.item.activity, self._told = sentence, True
+            self._catalog.announce(self.item)
 
     def _warn(self, sentence: str) -> None:
         self.item.warning = self.item.warning or sentence
@@ -209,6 +229,8 @@ class Attempt:
     def _copy_progress(self) -> None:
         item, transfer = self.item, self.transfer
         self._copy_resolution()
+        if self._told:
+            item.activity, self._told = None, False
         if self._provided and (transfer.answered or transfer.finished):
             item.activity = None
             item.warning = None if (item.warning or "").startswith(DEAD_LINK) else item.warning
@@ -292,17 +314,13 @@ class Attempt:
 
     def _fail(self, error: DownloadError) -> None:
         item, context, source = self.item, self._context, self.transfer.source
-        now, host = context.clock.now(), last_host(item)
-        situation = Situation(
-            now,
-            context.clock.chance(),
+        host = last_host(item)
+        situation = replace(
+            context.situation(),
             attempt_began=self.began,
             bytes_held=item.bytes_held,
             reached_host=source.reached or self._reached_before,
             can_refresh=source.can_refresh,
-            retry_limit=context.engine.options.retry_limit,
-            somebody_waiting=context.somebody_waiting,
-            wait_for_network=context.engine.options.wait_for_network,
         )
         # `towline get` says at once that a host it never reached is not there.
         if situation.wait_for_network and (situation.reached_host or not context.somebody_waiting):
@@ -316,7 +334,7 @@ class Attempt:
         item.error, item.error_kind, item.history = decision.sentence, error.kind.value, decision.history
         item.start_over |= Also.START_OVER in decision.also
         item.refresh_link = Also.REFRESH_LINK in decision.also
-        item.retry_at = now + decision.delay if decision.action is Action.RETRY else None
+        item.retry_at = situation.now + decision.delay if decision.action is Action.RETRY else None
         self._catalog.set_status(item, _STATUS_AFTER[decision.action])
 
     def _decide(self, error: DownloadError, situation: Situation) -> tuple[DownloadError, Decision]:

@@ -9,9 +9,9 @@ from towline.checksums import Checksum
 from towline.errors import DownloadError, ErrorKind
 from towline.queue.attempts import Context
 from towline.queue.copies import read_checksum
-from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, decide, unexpected
+from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, unexpected
 from towline.queue.model import Item
-from towline.retry import Action, Decision
+from towline.retry import Action, Decision, decide
 
 _AT_ONCE = 2
 
@@ -70,7 +70,7 @@ class LateChecks:
     async def _reject(self, item: Item, found: Checksum) -> None:
         whose = f"in {item.checksum_source}" if item.checksum_source else "given"
         problem = f"The file's {found.algorithm} checksum is {found.value}, not the one {whose}."
-        decision = decide(self._context, DownloadError(ErrorKind.FILE_CORRUPT, problem), item.history)
+        decision = decide(DownloadError(ErrorKind.FILE_CORRUPT, problem), item.history, self._context.situation())
         if not item.allows("reset"):
             decision = Decision(Action.FAIL, f"{problem} {LINK_IS_GONE}", decision.history)
         item.history, item.error_kind = decision.history, ErrorKind.FILE_CORRUPT.value

@@ -4,27 +4,19 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from towline import retry
-from towline.errors import DownloadError
 from towline.queue.attempts import Context
 from towline.queue.copies import set_aside
 from towline.queue.model import Item
 from towline.queue.scheduler import Scheduler
 from towline.queue.status import Status
 from towline.queue.tally import Tally
-from towline.retry import Action, Decision, History, Situation
+from towline.retry import Action, Decision
 
 LINK_IS_GONE = "Its link was erased when it finished, so add it again."
 
 
 def unexpected(error: BaseException) -> str:
     return f"Towline met an unexpected {type(error).__name__}."
-
-
-def decide(context: Context, error: DownloadError, history: History) -> Decision:
-    clock, limit = context.clock, context.engine.options.retry_limit
-    situation = Situation(clock.now(), clock.chance(), retry_limit=limit, somebody_waiting=context.somebody_waiting)
-    return retry.decide(error, history, situation)
 
 
 class Reopener:

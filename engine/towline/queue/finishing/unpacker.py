@@ -18,11 +18,11 @@ from towline.postprocess.tools import find_seven_zip
 from towline.postprocess.volumes import gather, only_named_rar
 from towline.queue.attempts import Context
 from towline.queue.finishing.archive_sets import ArchiveSet
-from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, decide, unexpected
+from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, unexpected
 from towline.queue.model import Item
 from towline.queue.status import Status
 from towline.queue.store import StoreError
-from towline.retry import Action, History
+from towline.retry import Action, History, decide
 
 MAX_ATTEMPTS = 3
 # A volume or a manifest whose name is not known yet would change these.
@@ -170,12 +170,14 @@ class Unpacker:
             self.early_failure = error
             self._record(attempts=max(0, self._state.attempts - 1))
             return
-        decision = decide(self._context, error, History(self._state.failures))
+        decision = decide(error, History(self._state.failures), self._context.situation())
         log.info("item %d: %s", self._head.id, error.kind)
         self._record(failures=dict(decision.history.counts))
         suspects = [item for item in self.archive.items if not (item.checksum and item.verified)]
         if error.kind is ErrorKind.WRONG_PASSWORD:
             self._fail(error, "Give its password to go on; nothing is downloaded again.")
+        elif error.kind is ErrorKind.VOLUME_MISSING and not self._context.somebody_waiting:
+            self._fail(error, "Add what is missing to the package to go on.")
         elif decision.action is not Action.RETRY:
             self._fail(error, decision.sentence.removeprefix(f"{error} "))
         elif self._state.attempts >= MAX_ATTEMPTS and error.kind is not ErrorKind.DESTINATION_UNAVAILABLE:
