@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import select
 import threading
 
 import aioftp
@@ -134,7 +135,7 @@ def reading_packets(then):
     return {"recv": receive}
 
 
-async def test_a_file_takes_two_exchanges_after_the_login(start, fetch):
+async def test_a_file_takes_three_exchanges_after_the_login(start, fetch):
     packets = []
 
     def receive(self, size):
@@ -144,7 +145,7 @@ async def test_a_file_takes_two_exchanges_after_the_login(start, fetch):
     server = start(recv=receive)
     content = server.put("a.bin", Content(50 * KIB))
     assert_whole(await fetch(server.url("a.bin")), content)
-    assert [packet[:4] for packet in packets[:4]] == [b"USER", b"PASS", b"EPSV", b"RETR"]
+    assert [packet[:4] for packet in packets[:5]] == [b"USER", b"PASS", b"EPSV", b"REST", b"RETR"]
 
 
 @pytest.mark.parametrize("then", [lambda self: False, lambda self: self.close() or True], ids=["drops", "hangs up"])
@@ -155,6 +156,19 @@ async def test_a_server_that_takes_one_command_at_a_time(then, start, fetch, mon
     item = await fetch(server.url("a.bin"))
     assert_whole(item, content)
     assert not item.history.failures and server.count("PASS") == 2
+
+
+async def test_a_server_that_reads_no_command_until_its_data_connection_has_come(start, fetch, monkeypatch):
+    def passive(self, line):
+        FTPHandler.ftp_EPSV(self, line)
+        select.select([self._dtp_acceptor.socket, self.socket], [], [], 20)
+        if not select.select([self._dtp_acceptor.socket], [], [], 0.5)[0]:
+            self.close()
+
+    monkeypatch.setattr(session, "_BATCH_PATIENCE", 0.05)
+    server = start(ftp_EPSV=passive)
+    content = server.put("a.bin", Content(50 * KIB))
+    assert_whole(await fetch(server.url("a.bin")), content)
 
 
 async def test_a_size_that_is_answered_after_the_time_is_not_taken_for_it(start, fetch):
@@ -350,6 +364,10 @@ async def test_ftpes_never_falls_back_on_plain_text(settings, start, fetch):
     server = start(**settings)
     item = await fetch(server.url("a.bin", "ftpes", LOGIN))
     assert item.error_kind == "unsupported" and "TLS" in item.error and not server.count("USER")
+
+
+async def test_ftps_on_a_port_for_explicit_tls_names_the_right_link(start, fetch):
+    assert "try ftpes://" in (await fetch(start(tls="explicit").url("a.bin", "ftps"))).error
 
 
 # Proxies and interfaces

@@ -176,7 +176,8 @@ def test_on_a_slow_line_the_window_never_leaps():
 
 async def test_what_is_no_file(server, fetch):
     os.mkfifo(server.root / "pipe")
-    assert (await fetch(server.url("gone"))).error_kind == "not_found"
+    gone = await fetch(server.url("gone"))
+    assert gone.error_kind == "not_found" and "/~/" in gone.error
     assert "neither a file nor a folder" in (await fetch(server.url("pipe"))).error
     # The server is still opening the pipe, and would stay behind for ever without a writer.
     with open(server.root / "pipe", "r+b", buffering=0):

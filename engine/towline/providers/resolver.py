@@ -134,8 +134,8 @@ class Resolver:
         if id in state.handles:
             return await self._unrestrict(provider, state.handles[id])
         if id not in state.jobs:
-            if outcome := await self._rejoin(provider):
-                return outcome
+            if rejoined := await self._rejoin(provider):
+                return rejoined
             outcome = await self._submit(provider)
             if state.path is not None and isinstance(outcome, Direct | Delayed):
                 raise provider.error(faults.NO_SUCH_FILE)  # One file, where another provider saw a folder.

@@ -27,20 +27,32 @@ SERVICES = {
     service.id: service
     for service in (
         Service(
-            *("real-debrid", "Real-Debrid", "https://api.real-debrid.com/rest/1.0", "https://real-debrid.com/apitoken"),
+            id="real-debrid",
+            title="Real-Debrid",
+            api="https://api.real-debrid.com/rest/1.0",
+            key_page="https://real-debrid.com/apitoken",
             rates=((250, 60),),
         ),
         Service(
-            *("alldebrid", "AllDebrid", "https://api.alldebrid.com", "https://alldebrid.com/apikeys"),
+            id="alldebrid",
+            title="AllDebrid",
+            api="https://api.alldebrid.com",
+            key_page="https://alldebrid.com/apikeys",
             rates=((12, 1), (600, 60)),
             start_gap=3,
         ),
         Service(
-            *("premiumize", "Premiumize", "https://www.premiumize.me/api", "https://www.premiumize.me/account"),
+            id="premiumize",
+            title="Premiumize",
+            api="https://www.premiumize.me/api",
+            key_page="https://www.premiumize.me/account",
             rates=_MODEST,
         ),
         Service(
-            *("debrid-link", "Debrid-Link", "https://debrid-link.com/api/v2", "https://debrid-link.com/webapp/apikey"),
+            id="debrid-link",
+            title="Debrid-Link",
+            api="https://debrid-link.com/api/v2",
+            key_page="https://debrid-link.com/webapp/apikey",
             rates=_MODEST,
         ),
     )

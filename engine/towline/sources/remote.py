@@ -77,6 +77,8 @@ class RemoteClient(Route, ABC, Generic[S]):
 
 
 class IsFolder(Exception):
+    """The path names a folder. For `unique`, see `tree.Entry`."""
+
     def __init__(self, unique: str | None = None) -> None:
         self.unique = unique
 
@@ -88,8 +90,12 @@ class AskAgain(DownloadError):
 class RemoteReply(Reply):
     """It holds a session and a slot, and gives both back as soon as the last byte has been read."""
 
-    give_back: Callable[[], None] | None = None
-    _failure: DownloadError | None = None
+    def __init__(self, identity: Identity, wanted: Range) -> None:
+        self.identity, size = identity, identity.size
+        self.start = self.position = self._received = wanted.start
+        self.end = size if size is None or wanted.end is None else min(size, wanted.end)
+        self.give_back: Callable[[], None] | None = None
+        self._failure: DownloadError | None = None
 
     @abstractmethod
     async def _read(self, view: memoryview) -> int: ...
@@ -154,7 +160,7 @@ class RemoteSource(ABC, Generic[S]):
             pool.keep(session)
             slot.release()
 
-        reply.give_back, reply.address, reply.position = give_back, self.link.url, reply.start
+        reply.give_back, reply.address = give_back, self.link.url
         # Even on a pooled session, since the transfer expects further connections to take about as long.
         reply.latency = max(time.monotonic() - began, session.login_seconds)
         return reply
@@ -164,7 +170,7 @@ class RemoteSource(ABC, Generic[S]):
         return tree.readable(self._path.rstrip(b"/").rpartition(b"/")[2])
 
     def _identity(self, size: int | None, modified: str | None) -> Identity:
-        # A name is part of the identity, which mirrors need not share. So only where the link's would be wrong.
+        # Mirrors may name a file differently, so state a name only where the one in the link would be misread.
         return Identity(size, modified=modified, name=None if self._name == name_in(self.link.url) else self._name)
 
     async def _read_folders(self, slot: Slot, folders: list[tree.Steps]) -> list[tree.Listing]:

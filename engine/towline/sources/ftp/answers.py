@@ -23,7 +23,6 @@ _SUCCESS = {
     "TYPE": r"200 ",
     "SIZE": r"213 [0-9]{1,13}$",
     "MDTM": r"213 [0-9]{14}",
-    "REST": r"350 ",
 }
 
 
@@ -53,9 +52,9 @@ class Answer(NamedTuple):
         return quoted(f"{self.code} {readable(self.text.encode('latin-1'))}")
 
 
-def could_answer(answer: Answer, line: str) -> bool:
+def could_answer(answer: Answer, verb: str) -> bool:
     """False shows that a batch was answered out of order, as aioftp's server does."""
-    return not answer.ok or bool(re.match(_SUCCESS[line[:4]], f"{answer.code} {answer.text}"))
+    return not answer.ok or bool(re.match(_SUCCESS[verb], f"{answer.code} {answer.text}"))
 
 
 def passive_port(answer: Answer) -> int | None:

@@ -74,7 +74,7 @@ def _checked(session: FtpSession, lines: list[bytes], answer: Answer) -> list[by
 
 
 async def _lines(session: FtpSession, verb: str) -> tuple[list[bytes], Answer]:
-    channel = await session.fetch(verb, (await session.set_up()).port)
+    channel, _ = await session.fetch(verb, (await session.set_up()).port)
     if not channel:
         return [], await session.outcome()
     listing, block = bytearray(), memoryview(bytearray(64 * KIB))

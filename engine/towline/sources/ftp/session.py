@@ -46,7 +46,6 @@ class Setup(NamedTuple):
     port: int
     size: int | None
     modified: str | None
-    restarted: bool
 
 
 def argument(text: bytes | str) -> str:
@@ -75,12 +74,18 @@ class FtpSession(Session):
             yield
         except OSError as error:
             if handshake and isinstance(error, ssl.SSLError):
-                raise handshake_failed(host, error) from None
+                raise self._handshake_failed(error) from None
             raise broken_off(host) from None
         except ValueError as error:
             self.control.close()
             reason = error if isinstance(error, NotFtp) else "a line is too long"
             raise DownloadError(ErrorKind.UNSUPPORTED, f"The answer from {host} cannot be read: {reason}.") from None
+
+    def _handshake_failed(self, error: ssl.SSLError) -> DownloadError:
+        failure = handshake_failed(self.server.label, error)
+        if self.server.scheme == "ftps" and getattr(error, "reason", None) == "WRONG_VERSION_NUMBER":
+            return DownloadError(failure.kind, f"{failure} It greets in plain text, so try ftpes:// (explicit TLS).")
+        return failure
 
     async def log_in(self, login: Login, tls: ssl.SSLContext | None) -> None:
         known, control = login if login.user else _ANONYMOUS, self.control
@@ -128,16 +133,19 @@ class FtpSession(Session):
             await self.use_utf8()
         return await self._exchange(line)
 
-    async def _ask_all(self, lines: list[str]) -> list[Answer]:
-        """In one round trip where the server takes that, which FTP does not promise."""
-        if not all(map(str.isascii, lines)):
+    async def _ask_all(self, passive: str, others: list[str]) -> dict[str, Answer]:
+        """The answers by verb, in one round trip where the server takes that, which FTP does not promise."""
+        if not all(map(str.isascii, others)):
             await self.use_utf8()
         if self.habits.takes_batches is not False:
-            given = await self._batch(lines)
-            self.habits.takes_batches = all(map(answers.could_answer, given, lines))
+            # The port comes first, since a firewall looks for that answer at the start of a packet.
+            lines = [passive, *others]
+            given = {line[:4]: answer for line, answer in zip(lines, await self._batch(lines), strict=True)}
+            self.habits.takes_batches = all(answers.could_answer(answer, verb) for verb, answer in given.items())
             if self.habits.takes_batches:
                 return given
-        return [await self.ask(line) for line in lines]
+        # Here it comes last, since a simple server does nothing else until the data connection has come.
+        return {line[:4]: await self.ask(line) for line in (*others, passive)}
 
     async def _batch(self, lines: list[str]) -> list[Answer]:
         began, proven = time.monotonic(), self.habits.takes_batches
@@ -197,34 +205,34 @@ class FtpSession(Session):
 
     # Data connections
 
-    async def set_up(self, name: str | None = None, restart: int | None = None) -> Setup:
-        """Everything that comes before `fetch`: for the file `name`, or without one for a listing."""
-        # The port is asked for first, since a firewall looks for that answer at the start of a packet.
-        lines = [self.habits.passive]
-        lines += [] if self._binary else [_BINARY]
-        lines += [] if name is None else [f"SIZE {name}", f"MDTM {name}"]
-        lines += [] if restart is None else [f"REST {restart}"]
-        given = {line[:4]: answer for line, answer in zip(lines, await self._ask_all(lines), strict=True)}
-        passive = given[lines[0]]
-        self._notice_demand_for_tls(passive, at_login=False)
+    async def set_up(self, name: str | None = None) -> Setup:
+        """What comes before `fetch`: for the file `name`, or without one for a listing."""
+        verb, others = self.habits.passive, [] if self._binary else [_BINARY]
+        given = await self._ask_all(verb, others if name is None else [*others, f"SIZE {name}", f"MDTM {name}"])
         if not self._binary:
             self._insist_on(_BINARY, given["TYPE"])
             self._binary = True
-        if port := answers.passive_port(passive):
-            size, modified = answers.stated_size(given.get("SIZE")), answers.stated_time(given.get("MDTM"))
-            return Setup(port, size, modified, restart is not None and given["REST"].code == 350)
-        if lines[0] == "EPSV" and (passive := await self.ask("PASV")).ok:
-            self.habits.passive = "PASV"
-            return await self.set_up(name, restart)
-        problem = f"{self.server.label} opens no passive data connection: it answered {passive}."
-        raise DownloadError(ErrorKind.NETWORK_RESET if passive.code // 100 == 4 else ErrorKind.UNSUPPORTED, problem)
+        port = await self._passive_port(verb, given[verb])
+        return Setup(port, answers.stated_size(given.get("SIZE")), answers.stated_time(given.get("MDTM")))
 
-    async def fetch(self, line: str, port: int) -> Channel | None:
-        """Start a transfer. None where `outcome` is a refusal."""
+    async def _passive_port(self, verb: str, answer: Answer) -> int:
+        self._notice_demand_for_tls(answer, at_login=False)
+        if not answers.passive_port(answer) and verb == "EPSV" and (answer := await self.ask("PASV")).ok:
+            self.habits.passive = "PASV"
+        if not (port := answers.passive_port(answer)):
+            problem = f"{self.server.label} opens no passive data connection: it answered {answer}."
+            raise DownloadError(ErrorKind.NETWORK_RESET if answer.code // 100 == 4 else ErrorKind.UNSUPPORTED, problem)
+        return port
+
+    async def fetch(self, line: str, port: int, restart: int | None = None) -> tuple[Channel | None, bool]:
+        """Start a transfer. Return its channel, unless `outcome` is a refusal, and whether the restart was granted."""
         # Servers differ in whether they answer before or after the connection and its handshake.
-        opening, asking = asyncio.create_task(self._open_data(port)), asyncio.create_task(self.ask(line))
+        opening = asyncio.create_task(self._open_data(port))
+        asking: asyncio.Task[Answer] | None = None
         channel = None
         try:
+            restarted = restart is not None and (await self.ask(f"REST {restart}")).code == 350
+            asking = asyncio.create_task(self.ask(line))
             await asyncio.wait((opening, asking), return_when=asyncio.FIRST_COMPLETED)
             if opening.done() and (error := opening.exception()) and not _may_be_explained(error):
                 raise error
@@ -237,7 +245,7 @@ class FtpSession(Session):
                 if task:
                     task.cancel()
                     task.add_done_callback(_dispose)
-        return channel
+        return channel, restarted
 
     async def _open_data(self, port: int) -> Channel:
         channel = await self._connect(port)

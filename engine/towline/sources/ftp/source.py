@@ -33,11 +33,10 @@ class FtpReply(RemoteReply):
     def __init__(
         self, session: FtpSession, channel: Channel, identity: Identity, wanted: Range, on_surplus: Callable[[], None]
     ) -> None:
+        super().__init__(identity, wanted)
         self._session, self._channel, self._on_surplus = session, channel, on_surplus
-        self.identity, size = identity, identity.size
-        self.start = self._received = wanted.start
-        self.end = size if size is None or wanted.end is None else min(size, wanted.end)
-        self.at_least = size or 0
+        self.at_least = 0
+        """The stated size. Where the file is known to be longer, it still shows a transfer that ends early."""
         self._last_byte = memoryview(bytearray(2))
         self._last_byte_read = False
 
@@ -99,16 +98,16 @@ class FtpSource(RemoteSource[FtpSession]):
             await folders.enter(session, path)
             raise IsFolder(await folders.unique_here(session))
         name = argument(path)
-        port, stated, modified, restarted = await session.set_up(name, wanted.start if wanted else None)
+        port, stated, modified = await session.set_up(name)
         understated = (path, stated) in habits.understated
         if understated and wanted:
             # The retry policy ends up asking for one stream, which joins no bytes that were cut to the wrong size.
             raise _longer_than_stated(session)
-        # Nothing could be held back of an empty file, so it counts as one without a size.
+        # An empty file has no last byte to hold back, so like one without a size it ends when the server says so.
         size = None if understated else stated or None
         if wanted and size is not None and wanted.start >= size:
             raise shrunk()
-        channel = await session.fetch(f"RETR {name}", port)
+        channel, restarted = await session.fetch(f"RETR {name}", port, wanted.start if wanted else None)
         if not channel:
             answer = await session.outcome()
             if answer.code in (450, 451, 501, 550, 553) and (await session.enter(path)).ok:

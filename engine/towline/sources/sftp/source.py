@@ -24,6 +24,7 @@ _ASKED_FOR_WHOLE = 256 * KIB
 # What every server takes, and the most that OpenSSH does.
 _SAFE_READ = 32 * KIB
 _LARGEST_READ = 256 * KIB
+_ROOT_HINT = "The path begins at the root; for one in the home folder, begin it with /~/."
 # A server need not state the type.
 _FILES = (asyncssh.FILEXFER_TYPE_REGULAR, asyncssh.FILEXFER_TYPE_UNKNOWN)
 
@@ -51,11 +52,10 @@ class SftpReply(RemoteReply):
         wanted: Range,
         window: Window,
     ) -> None:
+        super().__init__(identity, wanted)
         self._host, self._session, self._file, self._window = host, session, file, window
-        self.identity, size = identity, identity.size
-        self.start = self._asked = self._received = wanted.start
-        self.end = size if size is None or wanted.end is None else min(size, wanted.end)
-        self.ranges, self.partial = True, size is not None
+        self._asked = wanted.start
+        self.ranges, self.partial = True, identity.size is not None
         self._reads: deque[_Read] = deque()
         self._data = memoryview(b"")
 
@@ -135,8 +135,10 @@ class SftpSource(RemoteSource[SftpSession]):
                 round_trip = time.monotonic() - began
                 wanted = self._checked(attributes, wanted or Range(0))
                 file = await opening
-        except (DownloadError, IsFolder):
+        except (DownloadError, IsFolder) as error:
             session.start(_close_when_open(opening))
+            if isinstance(error, DownloadError) and error.kind is ErrorKind.NOT_FOUND and path.startswith(b"/"):
+                raise DownloadError(error.kind, f"{error} {_ROOT_HINT}") from None
             raise
         modified = None if attributes.mtime is None else str(attributes.mtime)
         # Files that are made as they are read, as under /proc, have a size of 0.

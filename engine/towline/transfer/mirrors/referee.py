@@ -2,6 +2,9 @@
 
 Mirrors go by their rank: 0 is the link itself. One more rank, the last, stands for mirrors that gave bytes to an
 earlier attempt and are no longer listed.
+
+The *invited* are asked in this turn. The *team* is those of them that have answered and agree with each other.
+A *trial* fetches the bytes that failed a hash from another mix of mirrors.
 """
 
 from collections import Counter, defaultdict
@@ -41,12 +44,15 @@ class Referee:
         self.invited = set(self._everyone)
         self._versions: dict[int, Version] = {}
         self._opponents: defaultdict[int, set[int]] = defaultdict(set)
+        """By mirror, those whose bytes, date or digest contradict its own."""
         self._voteless: set[int] = set()
         self._convicted: set[int] = set()
         self._distrusted: set[int] = set()
+        """Their bytes are given up as the next turn begins, unless a piece hash has verified them."""
         self._failed: defaultdict[int, list[set[int]]] = defaultdict(list)
         """By the start of a piece, or of the whole file: each group of mirrors whose bytes did not meet its hash."""
         self._results: set[object] = set()
+        """The different wrong hashes that the whole file has had."""
         self._given_up = self._trials = self._repeats = 0
 
     # Evidence
@@ -70,6 +76,7 @@ class Referee:
         return not same or not opening.startswith(self._versions[rank].opening)
 
     def answered(self, rank: int, identity: Identity, opening: bytes) -> None:
+        """Note which version the mirror has, and whom that contradicts."""
         before, held = self._versions.get(rank), self.version
         if not before or self.has_changed(rank, identity, opening):
             edition = before.edition + 1 if before and not self.hashed else 0
@@ -102,6 +109,7 @@ class Referee:
         return [rank for rank, gave in enumerate(self.gave) if gave and gave.count_in(start, end)]
 
     def agrees(self, rank: int) -> bool:
+        """It has the version of which bytes are held."""
         return self._versions.get(rank) == self.version
 
     def convict(self, rank: int) -> bool:

@@ -95,7 +95,7 @@ class Turn:
         """The first listed of the team, unless it is slow to answer."""
         while not self._lead:
             while not await self._until(lambda: bool(self._ready()) or not self._unheard, _HEAD_START):
-                self._places.release()
+                self._places.release()  # Those that were asked are silent, so let one more be asked.
             await self._until(lambda: not self._unheard_before(min(self._ready(), default=0)), _HEAD_START)
             if ready := self._ready():
                 self._lead = self._answers[min(ready)]
@@ -144,6 +144,7 @@ class Turn:
         return self._feeds.keys() & self._answers.keys()
 
     def awaited(self) -> int:
+        """How many more mirrors are likely to start feeding in a moment."""
         assert self._lead
         fresh = time.monotonic() - self._began < _HEAD_START + 2 * self._lead.reply.latency
         coming = (self._answers.keys() - self._feeds.keys()) | (self._unheard if fresh else set())
@@ -175,17 +176,18 @@ class Turn:
             raise self._failure
 
     def _nobody_left(self) -> Exception:
+        """What to raise when no invited mirror works: a turn with the others, or else the best of their errors."""
         if self._referee.invite_everyone():
             return NewTurn()
         failures = [(mirror, mirror.error) for mirror in self._mirrors if mirror.error]
         failures += [(mirror, misfit()) for mirror in self._mirrors if self._referee.contradicts_itself(mirror.rank)]
         if not failures:
             return misfit()
-        _, error = max(failures, key=lambda failure: self._promise(*failure))
+        _, error = max(failures, key=lambda failure: self._prospects(*failure))
         lead_in = f"None of the file's {len(self._mirrors)} addresses works. " if len(self._mirrors) > 1 else ""
         return DownloadError(error.kind, f"{lead_in}{error}", status=error.status, retry_after=error.retry_after)
 
-    def _promise(self, mirror: Mirror, error: DownloadError) -> tuple[bool, bool, bool]:
+    def _prospects(self, mirror: Mirror, error: DownloadError) -> tuple[bool, bool, bool]:
         """The retry policy follows one error, which should be the one with the best prospects."""
         offline = error.kind in OFFLINE_KINDS
         was_there = mirror.source.reached or bool(self._referee.gave[mirror.rank])
@@ -302,6 +304,7 @@ class Turn:
             self._complete = True
 
     def _review(self) -> None:
+        """End the turn if new evidence has changed who should be feeding."""
         if self._started.is_set() and not self._referee.stands(self.feeding, self._benched):
             self.fail(NewTurn())
 
