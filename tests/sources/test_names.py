@@ -95,3 +95,8 @@ def test_any_name_becomes_valid_everywhere(text, number):
         validate_filename(numbered(name, number), platform="universal", fs_encoding="utf-8")
         assert not name.startswith(".") and "/" not in name and "\\" not in name
         assert safe_name(name) == name
+
+
+def test_a_name_fits_the_encoding_of_a_legacy_locale(monkeypatch):
+    monkeypatch.setattr("sys.getfilesystemencoding", lambda: "iso8859-1")
+    assert safe_name("café 写真.zip") == "café __.zip"

@@ -32,6 +32,8 @@ class Folder:
         self._last_numbers: dict[str, int] = {}
         self._chores: list[Callable[[], None]] = []
         self._has_new_name = False
+        self._waiting = 0
+        self._delay = 0.0
         self._next_round: asyncio.Task[None] | None = None
         self._check()
         with contextlib.suppress(PermissionError):
@@ -66,10 +68,15 @@ class Folder:
         else:
             self._has_new_name = True
         self._next_round = self._next_round or asyncio.create_task(self._round_soon())
-        await asyncio.shield(self._next_round)
+        self._waiting += 1
+        try:
+            await asyncio.shield(self._next_round)
+        finally:
+            self._waiting -= 1
 
     async def _round_soon(self) -> None:
-        await asyncio.sleep(_ROUND_DELAY)
+        await asyncio.sleep(self._delay)
+        self._delay = _ROUND_DELAY if self._waiting > 1 else 0  # A lone file has nobody to wait for.
         chores, self._chores, self._next_round = self._chores, [], None
         flush, self._has_new_name = self._has_new_name, False
         await asyncio.get_running_loop().run_in_executor(self.small_file_threads, self._round, chores, flush)

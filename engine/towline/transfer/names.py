@@ -1,6 +1,7 @@
 """File names that are valid on every system and cannot leave their folder."""
 
 import re
+import sys
 import unicodedata
 
 from towline.links import name_in
@@ -25,6 +26,8 @@ def safe_name(name: str) -> str:
     name = _INVISIBLE.sub("", re.split(r"[/\\]", name.rstrip("/\\"))[-1])
     # A leading dot would hide the file, or make it a program's settings.
     name = fitted(unicodedata.normalize("NFC", name).strip(" ."), MAX_NAME_BYTES - 1)
+    encoding = sys.getfilesystemencoding()  # Not UTF-8 under a legacy locale.
+    name = name.encode(encoding, "replace").decode(encoding)
     name = sanitize_filename(name, "_", platform="universal", fs_encoding="utf-8").strip(" .")
     return _LIKE_A_CHECKPOINT.sub(r"_\1", fitted(name, MAX_NAME_BYTES)) or FALLBACK_NAME
 
