@@ -1,4 +1,7 @@
-"""Where this code is, and whether it is newer than a daemon's. The bridge uses this, so: standard library only."""
+"""Where this code is, and whether it is newer than a daemon's. The bridge uses this, so: standard library only.
+
+An edition is a line of text that tells installations apart. The daemon records its own, and clients compare theirs.
+"""
 
 import os
 
@@ -45,7 +48,7 @@ def _parse(edition: str) -> tuple[tuple[list[int], int], str]:
 
 
 def of_daemon(state: str) -> str:
-    """Of the one that runs, or ran last. Empty once it has given way."""
+    """The edition of the daemon that runs, or ran last. Empty once it has given way."""
     try:
         with open(os.path.join(state, _FILE), "rb") as file:
             return os.fsdecode(file.read())

@@ -63,7 +63,7 @@ def connect_if_running(state: str) -> Channel | None:
 
 
 def connect(state: str) -> Channel:
-    """To a daemon that is no older than this code, unless the old one has something to finish first."""
+    """Connect, starting a daemon if need be. An older one is replaced, unless it has something to finish first."""
     channel = _connect_or_start(state)
     # An older installation's bridge may start its own daemon again before ours is up.
     for _ in range(0 if os.environ.get("TOWLINE_KEEP_DAEMON") else _TAKEOVER_TRIES):

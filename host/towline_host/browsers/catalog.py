@@ -49,7 +49,7 @@ class Browser:
 
     @property
     def is_present(self) -> bool:
-        """Outside a sandbox."""
+        """Whether it is installed, other than as a Snap or Flatpak."""
         folder = self.data_folder
         # Registering makes the folder, so only the browser's own file in it counts.
         signs = [folder / "Local State", *self.channel_folders]

@@ -24,7 +24,7 @@ class Receipt(NamedTuple):
         return os.path.realpath(self.environment) == os.path.realpath(sys.prefix)
 
     def browsers_in_use(self) -> list[Browser]:
-        """Also those that are here and have a registration from elsewhere, or share another browser's."""
+        """Those in the receipt, and installed ones that find a registration anyway, such as another browser's."""
         return [b for b in BROWSERS.values() if b.name in self.browsers or (b.can_reach_host and all(manifests_of(b)))]
 
 

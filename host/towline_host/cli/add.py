@@ -35,7 +35,8 @@ def add(arguments: argparse.Namespace) -> int:
     # One batch has consecutive ids, and a long one's are not all sent.
     ids = [str(int(added["ids"][0]) + number) for number in range(added["count"])]
     code = FAILED if wishes.bad_lines or added["rejected"] else OK
-    point_out(added | {"warnings": []} if arguments.wait else added, quiet=arguments.quiet)  # Waiting shows them.
+    # With --wait, the warnings come with the items' progress.
+    report_problems(added | {"warnings": []} if arguments.wait else added, quiet=arguments.quiet)
     if arguments.json:
         output.as_json(added | {"ids": ids})
     elif ids and not (arguments.quiet or arguments.wait):
@@ -63,7 +64,7 @@ def _confirm(client: Client, ids: list[str]) -> None:
     output.say(outlook)
 
 
-def point_out(added: Fields, *, quiet: bool = False) -> None:
+def report_problems(added: Fields, *, quiet: bool = False) -> None:
     for rejected in added["rejected"]:
         output.complain(f"link {rejected['index'] + 1}: {rejected['message']}")
     if quiet:

@@ -80,7 +80,7 @@ def _register(browser: Browser, launcher: Path) -> bool:
 
 
 def _set_login_item(wanted: bool | None) -> None:
-    """Unasked, one that exists is pointed at this installation."""
+    """With None, a login item that exists is pointed at this installation, and none is made."""
     if wanted or (wanted is None and login.is_enabled()):
         login.enable()
         say("Unfinished downloads will go on when you log in.")

@@ -43,7 +43,7 @@ class Client:
     def connect(cls, channel: endpoint.Channel | None = None) -> "Client":
         try:
             return cls(channel or endpoint.connect(folders.state_folder()))
-        except Disconnected:  # It was just exiting.
+        except Disconnected:  # That daemon was exiting, so this starts another.
             return cls(endpoint.connect(folders.state_folder()))
 
     @classmethod
@@ -59,7 +59,7 @@ class Client:
         """Whether one was running. Returns when it has saved everything."""
         try:
             client = cls.if_running()
-        except CommandFailed:  # One that cannot work exits with its last client.
+        except CommandFailed:  # A daemon that cannot work refuses the hello, and then exits by itself.
             return False
         if client:
             with contextlib.suppress(Disconnected):

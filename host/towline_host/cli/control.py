@@ -36,7 +36,7 @@ def act_on(arguments: argparse.Namespace, op: str, **selection: object) -> int:
     for skipped in result["skipped"]:
         output.complain(f"cannot {op} download {skipped['id']}: {skipped['reason']}")
     code = say_count(arguments, result, _PAST_TENSE[op])
-    # Pausing what is paused leaves things as wished. These do not.
+    # Pausing what is already paused is no failure. A download that was not removed or reset is one.
     return FAILED if result["skipped"] and op in ("remove", "reset") else code
 
 

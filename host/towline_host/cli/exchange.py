@@ -5,7 +5,7 @@ import sys
 
 from towline_host import text_files
 from towline_host.cli import output, wording
-from towline_host.cli.add import point_out
+from towline_host.cli.add import report_problems
 from towline_host.cli.arguments import full_path
 from towline_host.cli.client import Client
 from towline_host.cli.output import FAILED, OK, CommandFailed
@@ -37,7 +37,7 @@ def import_queue(arguments: argparse.Namespace) -> int:
     text = text_files.read_text(arguments.file)
     options = {"directory": full_path(arguments.dir), "paused": arguments.paused, "again": arguments.again}
     added = Client.connect().call("import", text=text, **options)
-    point_out(added)
+    report_problems(added)
     if count := added["need_links"]:
         output.complain(f"a fresh link is needed for {wording.counted(count, 'download')}: towline retry ID --link URL")
     output.result(arguments, added, f"Imported {wording.counted(added['count'], 'download')}.")

@@ -45,6 +45,8 @@ class Row(NamedTuple):
         amount = f"{100 * self.bytes_done // total}% of {format_size(total)}" if total else format_size(self.bytes_done)
         if self.status not in ("resolving", "downloading"):
             return [self.status, amount]
+        if self.bytes_done == total:
+            return [amount]
         figures = [amount, f"{format_size(self.speed)}/s"]
         figures += [] if self.seconds_left is None else [f"{format_duration(round(self.seconds_left))} left"]
         return figures + ([f"{self.connections} connections"] if self.connections > 1 else [])
@@ -118,7 +120,7 @@ class Display:
 
     @contextlib.contextmanager
     def aside(self) -> Iterator[None]:
-        """For a question."""
+        """Clear the bars for a prompt. An error that comes again afterwards is shown again."""
         self.close()
         self._errors, self._last_error = {}, None
         yield

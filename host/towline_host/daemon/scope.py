@@ -24,7 +24,7 @@ class Scope:
         self.handoffs = Handoffs(queue)
         self.proxy_guard = ProxyGuard(queue.engine.client)
         self.adding = asyncio.Lock()
-        """Or two batches at once would not see each other's links."""
+        """Held while adding, so that each of two batches finds its duplicates in the other."""
         self.watch_problem: str | None = None
 
     def notices(self) -> list[str]:
@@ -59,7 +59,7 @@ class Scope:
         return named[0]
 
     def typed_folder(self, text: str | None) -> Path | None:
-        """Full, from ~, or else beneath the download folder."""
+        """A folder as a person types it: a full path, one that starts with ~, or one beneath the download folder."""
         if not text or not text.strip():
             return None
         path = Path(os.path.expanduser(text.strip()))

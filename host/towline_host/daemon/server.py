@@ -91,7 +91,7 @@ class Daemon:
         self.stop()
 
     def _give_way(self) -> None:
-        """There is no goodbye, so the other clients come back, to the new daemon."""
+        """Exit for a newer Towline. No goodbye is sent, so the other clients reconnect, to the new daemon."""
         if reason := self._reason_to_stay():
             raise Refusal("declined", reason)
         log.info("giving way to a newer Towline")

@@ -37,6 +37,7 @@ class Session:
         give_way: Callable[[], None],
     ) -> None:
         self.performing = 0
+        """How many of its requests are being carried out."""
         self._reader, self._writer = reader, writer
         self._operations, self._problem, self._give_way = operations, problem, give_way
         self._greeted = False
@@ -65,7 +66,7 @@ class Session:
         self._writer.close()
 
     def cut_off(self) -> None:
-        """Closing waits for the client to read what it was sent, and it may never."""
+        """For a client that does not read, since `close` waits until it has taken what it was sent."""
         self._writer.transport.abort()
 
     async def _read_request(self) -> None:

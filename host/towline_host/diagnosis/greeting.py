@@ -12,7 +12,7 @@ from towline_host.frames import HEADER_SIZE, MAX_FRAME, PROTOCOL_VERSION, frame,
 
 ANSWER_SECONDS = 25
 _EXIT_SECONDS = 2
-# A browser that the desktop starts has none of what a terminal adds.
+# A browser that is started from the desktop does not have these variables, so the bridge is tried without them.
 _TERMINAL_ONLY = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "TOWLINE_HOME")
 
 

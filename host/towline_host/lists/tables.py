@@ -36,7 +36,7 @@ def find_layout(text: str, file_name: str) -> Layout | None:
         if "://" in line:
             break
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
-            titles = [re.sub(r"[\W_]", "", cell).lower() for cell in line.split(delimiter)]
+            titles = list(map(_title, line.split(delimiter)))
             if len(titles) > 1 and any(map(_LINK_TITLE.fullmatch, titles)):
                 return _with_header(head, number, delimiter)
     samples = [line for line in head if "://" in line and not line.startswith("#")]
@@ -50,16 +50,20 @@ def find_layout(text: str, file_name: str) -> Layout | None:
         if whole_cells and in_columns and not sentences:
             return Layout(delimiter, [])
     for number, line in enumerate(head, 1):
-        if _LINK_TITLE.fullmatch(title := re.sub(r"[\W_]", "", line).lower()) and named_so:
+        if _LINK_TITLE.fullmatch(title := _title(line)) and named_so:
             return Layout("\t", [title], number)
     return None
 
 
+def _title(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell).lower()
+
+
 def _with_header(head: list[str], number: int, delimiter: str) -> Layout | None:
     [(_, cells)] = _rows(head[number - 1], delimiter)
-    titles = [re.sub(r"[\W_]", "", cell).lower() for cell in cells or []]
+    titles = list(map(_title, cells or []))
     below = (row or [] for _, row in _rows("".join(head[number:]), delimiter))
-    # Or else it was a sentence that happens to say "link".
+    # Without links in columns below it, the line was a sentence that happens to say "link".
     fits = any(len(row) > 1 and any(starts_as_link(_cell(cell)) for cell in row) for row in below)
     return Layout(delimiter, titles, number) if fits else None
 
@@ -75,7 +79,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
         except csv.Error:
             row = None
         # A quote that is never closed would swallow the rows after it.
-        swallows = row is None or any("\n" in cell for cell in row) and not _closes(lines, start, reader.line_num)  # noqa: RUF021
+        swallows = row is None or (any("\n" in cell for cell in row) and not _closes(lines, start, reader.line_num))
         yield start + 1, None if swallows else row
         start += 1 if swallows else reader.line_num
 
