@@ -22,7 +22,7 @@ def _hash(text: str) -> str:
 
 
 class Journal:
-    """A line for each finished file, in the state folder. Where it cannot be read or written, files are only fetched again."""
+    """A line for each finished file. Where it cannot be read or written, files are only fetched again."""
 
     def __init__(self, urls: list[str], directory: Path) -> None:
         self._path = Path(folders.state_folder(), "unfinished", _hash("\n".join([str(directory), *sorted(urls)])))
