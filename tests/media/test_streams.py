@@ -137,11 +137,29 @@ async def test_sections_of_other_sizes_and_containers_follow_each_other(origin, 
     assert float(probe(item.path)["streams"][0]["duration"]) == pytest.approx(6, abs=0.7)
 
 
-def after_an_advertisement(origin, *options):
-    inputs = ["-f", "lavfi", "-i", "testsrc=s=160x90:r=10:d=1", "-f", "lavfi", "-i", "sine=r=22050:d=1"]
-    advertisement = ffmpeg(*inputs, "-pix_fmt", "yuv420p", *options, "-f", "mpegts", "-")
-    manifest = playlist("ad.ts", "#EXT-X-DISCONTINUITY", *SIX)
-    return serve(origin, files("ts") | {"ad.ts": advertisement, "index.m3u8": manifest})
+def clip(options, *, seconds=1, size="160x90", rate=22050):
+    inputs = f"-f lavfi -i testsrc=s={size}:r=10:d={seconds} -f lavfi -i sine=r={rate}:d={seconds} -pix_fmt yuv420p"
+    return ffmpeg(*inputs.split(), *options.split(), "-")
+
+
+def seconds_of_sound(path):
+    """What decodes, without an error."""
+    return len(ffmpeg("-xerror", "-i", path, "-map", "0:a", "-ac", "1", "-ar", "1000", "-f", "u8", "-")) / 1000
+
+
+def after_an_advertisement(origin, *options, mark="#EXT-X-DISCONTINUITY"):
+    advertisement = clip(" ".join([*options, "-f mpegts"]))
+    return serve(origin, files("ts") | {"ad.ts": advertisement, "index.m3u8": playlist("ad.ts", mark, *SIX)})
+
+
+def as_periods(origin, label, *clips):
+    periods = "".join(
+        f'<Period duration="PT{number + 1}S"><AdaptationSet><Representation mimeType="{label}">'
+        f"<BaseURL>{number}</BaseURL></Representation></AdaptationSet></Period>"
+        for number in range(len(clips))
+    )
+    stream = {str(number): data for number, data in enumerate(clips)}
+    return serve(origin, stream | {"index.mpd": f"<MPD>{periods}</MPD>".encode()})
 
 
 @pytest.mark.parametrize("sound", [["-an"], ["-c:a", "aac", "-ac", "2"], ["-c:a", "mp2"]], ids=["none", "aac", "mp2"])
@@ -158,6 +176,47 @@ async def test_an_advertisement_with_other_sound_does_not_spoil_the_films(origin
 async def test_a_change_of_video_codec_makes_no_broken_file(origin, save):
     item = await save(after_an_advertisement(origin, "-c:v", "mpeg2video"))
     assert (item.error_kind, item.path) == ("unsupported", None) and "codec changes" in item.error
+
+
+@pytest.mark.parametrize("change", ["-an", "-c:a aac -ac 2", "-c:a aac -ar 48000 -mpegts_start_pid 400"])
+async def test_streams_that_change_without_a_mark_are_all_kept(origin, save, change):
+    item = await save(after_an_advertisement(origin, "-c:v libx264", change, mark="#"))
+    assert pictures(item.path)[10:] == source_pictures()
+    assert seconds_of_sound(item.path) == pytest.approx(6 if change == "-an" else 7, abs=0.35)
+
+
+@pytest.mark.parametrize(("sound", "tracks"), [("atrim=start=11", ["video", "audio"]), ("atrim=end=0", ["video"])])
+async def test_declared_sound_may_come_late_or_never(origin, save, sound, tracks):
+    film = clip(f"-c:v libx264 -preset ultrafast -c:a aac -af {sound} -f mpegts", seconds=12)
+    item = await save(serve(origin, {"0.ts": film, "index.m3u8": playlist("0.ts")}))
+    assert item.status == "completed", item.error
+    assert [track["codec_type"] for track in probe(item.path)["streams"]] == tracks
+
+
+async def test_hevc_may_change_its_size(origin, save, tmp_path):
+    options = "-an -c:v libx265 -preset ultrafast -x265-params log-level=none -tag:v hvc1 -movflags +dash -f mp4"
+    clips, expected = [clip(options, size=size) for size in ("64x64", "128x64")], []
+    for data in clips:
+        (tmp_path / "clip.mp4").write_bytes(data)
+        expected += pictures(tmp_path / "clip.mp4")
+    assert pictures((await save(as_periods(origin, "video/mp4", *clips))).path) == expected
+
+
+async def test_webm_parts_are_matched_too(origin, save):
+    def part(video, sound, **shape):
+        return clip(f"-c:v {video} -deadline realtime -c:a {sound} -f webm", size="64x64", **shape)
+
+    vorbis = part("libvpx", "libvorbis")
+    item = await save(as_periods(origin, "video/webm", vorbis, part("libvpx", "libopus", seconds=2)))
+    assert len(pictures(item.path)) == 30 and seconds_of_sound(item.path) == pytest.approx(3, abs=0.2)
+    for other in (part("libvpx-vp9", "libvorbis"), part("libvpx", "libvorbis", rate=44100)):
+        assert "changes, and one file cannot" in (await save(as_periods(origin, "video/webm", vorbis, other))).error
+
+
+async def test_mp3_may_be_followed_by_aac(origin, save):
+    stream = {"0.mp3": clip("-vn -f mp3"), "1.aac": clip("-vn -f adts", seconds=2)}
+    item = await save(serve(origin, stream | {"index.m3u8": playlist("0.mp3", "#EXT-X-DISCONTINUITY", "1.aac")}))
+    assert item.name == "show.m4a" and seconds_of_sound(item.path) == pytest.approx(3, abs=0.3)
 
 
 async def test_many_breaks_keep_tracks_in_step_and_start_few_programs(origin, save, folder, monkeypatch):

@@ -1,11 +1,16 @@
 """Tells from a fragment's bytes what it is, and whether all of it is there."""
 
 import re
+from collections.abc import Iterator
 
 from towline.media import mp4
 
 _PACKET = 188
 _SYNC = 0x47
+_PROGRAM_MAP = b"\x02"
+_SOUND_FRAME = re.compile(rb"\x00\x00\x01[\xbd\xc0-\xdf].{5}", re.DOTALL)
+_ADTS = re.compile(rb"\xff[\xf0\xf1\xf8\xf9]..", re.DOTALL)
+_METADATA_TYPES = (0x15, 0x86)  # ID3 tags, and the marks for advertisements.
 # Some hosts put a small picture before the packets.
 _LONGEST_DISGUISE = 8192
 _PACKETS = re.compile(rb"(?:G.{187}){4}G", re.DOTALL)
@@ -64,6 +69,39 @@ def packed_clock(start: bytes) -> float | None:
     """When packed audio begins. It has no timestamps but this one, in an ID3 tag."""
     _, found, rest = start[: lead_in(start)].partition(_CLOCK_OWNER)
     return int.from_bytes(rest[:8]) / TICKS_PER_SECOND if found else None
+
+
+def _beginnings(start: bytes) -> Iterator[tuple[int, bytes]]:
+    """The stream id and payload of each MPEG-TS packet in which a table or a frame begins."""
+    for position in range(lead_in(start), len(start) - _PACKET + 1, _PACKET):
+        if start[position + 1] & 0x40:
+            packet = start[position : position + _PACKET]
+            yield int.from_bytes(packet[1:3]) % 8192, packet[5 + packet[4] :] if packet[3] & 0x20 else packet[4:]
+
+
+def declared_streams(start: bytes) -> set[tuple[int, int]]:
+    """The type and id of each stream in the first program map (ISO 13818-1). Empty where there is none."""
+    for _, payload in _beginnings(start):
+        if payload and (table := payload[1 + payload[0] :]).startswith(_PROGRAM_MAP):
+            table = table[: int.from_bytes(table[1:3]) % 4096 - 1]  # Without its CRC.
+            entries, streams = table[12 + int.from_bytes(table[10:12]) % 4096 :], set()
+            while len(entries) >= 5:
+                streams.add((entries[0], int.from_bytes(entries[1:3]) % 8192))
+                entries = entries[5 + int.from_bytes(entries[3:5]) % 4096 :]
+            return {stream for stream in streams if stream[0] not in _METADATA_TYPES}
+    return set()
+
+
+def has_sound(start: bytes) -> bool:
+    return any(_SOUND_FRAME.match(payload) for _, payload in _beginnings(start))
+
+
+def first_sound(start: bytes) -> dict[int, int]:
+    """The id of the first stream that has an AAC frame here, with that frame's profile, rate and channels."""
+    for stream, payload in _beginnings(start):
+        if _SOUND_FRAME.match(payload) and _ADTS.match(frame := payload[9 + payload[8] :]):
+            return {stream: int.from_bytes(frame[2:4]) & 0xFDC0}
+    return {}
 
 
 class Framing:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from towline.errors import DownloadError, ErrorKind
+from towline.media import mp4
 from towline.media.model import Track, printable
 from towline.media.qualities import Quality
 
@@ -23,6 +24,9 @@ INSTALL_COMMAND = _COMMANDS.get(sys.platform, "sudo apt install ffmpeg")
 _ALSO_IN = ("/opt/homebrew/bin", "/usr/local/bin") if sys.platform == "darwin" else ()
 _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _REPORT_BYTES = 4096
+# By default ffmpeg gives up on a stream that has no packet in the first few seconds.
+_WAIT_FOR_LATE_SOUND = ["-analyzeduration", "3600M", "-probesize", "100M"]
+_ENCODERS = {"opus": "libopus"}  # The one that has the codec's name is experimental.
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +34,6 @@ log = logging.getLogger(__name__)
 class Tools(NamedTuple):
     ffmpeg: str
     ffprobe: str
-
-
-class Facts(NamedTuple):
-    start: float
-    seconds: float
 
 
 class Stopped(Exception):
@@ -59,7 +58,8 @@ def reading(name: str, format: str) -> list[str]:
     """The arguments that open one input. `name` is in the working folder, or `-` for the pipe."""
     allowed = "concat,mp4,matroska" if format == "concat" else format
     protocol = "pipe" if name == "-" else "file"
-    return ["-protocol_whitelist", protocol, "-format_whitelist", allowed, "-f", format, "-i", name]
+    patience = _WAIT_FOR_LATE_SOUND if format == "mpegts" else []
+    return ["-protocol_whitelist", protocol, "-format_whitelist", allowed, *patience, "-f", format, "-i", name]
 
 
 def writing(name: str, format: str) -> list[str]:
@@ -90,19 +90,33 @@ class Runner:
                 self.check()
                 file.write(block)
 
-    def probe(self, name: str, format: str) -> Facts:
-        found = self._ask(name, format, "format=start_time,duration")["format"]
-        return Facts(float(found.get("start_time", 0)), float(found.get("duration", 0)))
+    def start_time(self, name: str, format: str) -> float:
+        return float(self._ask(name, format, "format=start_time")["format"].get("start_time", 0))
+
+    def describe(self, name: str, format: str) -> mp4.Movie:
+        """Of a file that ffmpeg wrote."""
+        if format == "mp4":
+            return mp4.describe(self.folder / name)
+        found = self._ask(name, format, "format=duration:stream=codec_name,height,sample_rate,channels,extradata_hash")
+        pictures = (each["codec_name"] for each in found["streams"] if "height" in each)
+        sounds = (
+            (codec, each["sample_rate"], each["channels"], codec != "opus" and each.get("extradata_hash"))
+            for each in found["streams"]
+            if "channels" in each and (codec := each["codec_name"])
+        )
+        return mp4.Movie(float(found["format"].get("duration", 0)), next(pictures, None), next(sounds, None))
 
     def sound_encoding(self, name: str, format: str) -> list[str]:
         """The arguments that encode sound as this file has it."""
         streams = self._ask(name, format, "stream=codec_name,sample_rate,channels")["streams"]
         sound = next(stream for stream in streams if "channels" in stream)
-        return ["-c:a", sound["codec_name"], "-ar", sound["sample_rate"], "-ac", str(sound["channels"])]
+        encoder = _ENCODERS.get(sound["codec_name"], sound["codec_name"])
+        return ["-c:a", encoder, "-ar", sound["sample_rate"], "-ac", str(sound["channels"])]
 
     def _ask(self, name: str, format: str, entries: str) -> Any:
         assert self.tools
-        self._run([self.tools.ffprobe, "-v", "error", "-of", "json", "-show_entries", entries, *reading(name, format)])
+        options = ["-v", "error", "-of", "json", "-show_data_hash", "crc32", "-show_entries", entries]
+        self._run([self.tools.ffprobe, *options, *reading(name, format)])
         return json.loads((self.folder / "output").read_bytes())
 
     def convert(self, arguments: Sequence[str], piped: Iterable[bytes] = ()) -> None:

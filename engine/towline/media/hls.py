@@ -50,9 +50,9 @@ def read_qualities(data: bytes, url: str) -> list[Quality]:
         sections = _sections(playlist, url)
     except _ODDITIES:
         raise model.malformed("a tag in it is malformed") from None
-    suffix = name_in(sections[0].fragments[0].url).rpartition(".")[2].lower()
-    kind = Kind.AUDIO if suffix in ("aac", "mp3", "ac3", "ec3", "m4a") else Kind.VIDEO
-    return [Quality((Rendition(kind, lambda: sections, extension="mp3" if suffix == "mp3" else "mp4"),))]
+    suffixes = {name_in(section.fragments[0].url).rpartition(".")[2].lower() for section in sections}
+    kind = Kind.AUDIO if suffixes <= {"aac", "mp3", "ac3", "ec3", "m4a"} else Kind.VIDEO
+    return [Quality((Rendition(kind, lambda: sections, extension="mp3" if suffixes == {"mp3"} else "mp4"),))]
 
 
 def read_sections(data: bytes, url: str, inherited: Mapping[str, str]) -> list[Section]:

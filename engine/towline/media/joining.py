@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from towline.media import containers, mp4, splicing, subtitles
+from towline.media import containers, splicing, subtitles
 from towline.media.ffmpeg import Runner, reading, writing
 from towline.media.journal import Journal
 from towline.media.languages import three_letter_code
@@ -41,6 +41,7 @@ class Joiner:
         self._quality, self._tally, self._journal, self._runner = quality, tally, journal, runner
         layout = self._layout = tally.layout
         self._sections = [layout.sections(track) for track in range(len(layout.tracks))]
+        self._has_whole_files = [any(each.whole_file for each in track.sections) for track in layout.tracks]
         self._clock_at = functools.cache(self._read_clock)
 
     def concatenate(self) -> tuple[Path, str]:
@@ -50,6 +51,9 @@ class Joiner:
 
     def join(self, extension: str) -> Path:
         muxer = MUXERS[extension]
+        for track in range(len(self._quality.media)):
+            if not self._has_whole_files[track]:
+                self._sections[track] = [part for numbers in self._sections[track] for part in self._split(numbers)]
         inputs = [self._input(0, [])]
         inputs += [self._input(track, inputs[0].lengths) for track in range(1, len(self._quality.media))]
         starts = [self._start(track) if len(self._layout.tracks) > 1 else 0 for track in range(len(inputs))]
@@ -58,7 +62,7 @@ class Joiner:
             # ffmpeg would start each input at 0, and so lose the distance between sound and pictures.
             delay = each.absence or start - min(starts)
             arguments += ["-fflags", "+genpts", "-itsoffset", f"{delay:f}", *reading(each.name, each.format)]
-        outputs = [*self._selection(0, 0), "-c", "copy"]
+        outputs = [*self._selection(0, 0, self._filled(0)), "-c", "copy"]
         if len(inputs) > 1:
             outputs = ["-map", "0:V:0?", "-map", "1:a:0", "-c", "copy"]
         outputs += _labels("a:0", self._quality.media[-1]) if self._quality.media[-1].kind is Kind.AUDIO else []
@@ -68,6 +72,25 @@ class Joiner:
             outputs += _labels(f"s:{number}", rendition)
         self._runner.convert([*arguments, *outputs, *writing("joined", muxer)], inputs[0].piped or ())
         return self._runner.folder / "joined"
+
+    def _split(self, numbers: list[int]) -> list[list[int]]:
+        """A playlist may fail to mark where MPEG-TS changes its streams, and ffmpeg would lose the new ones."""
+        if not numbers or containers.format_of(self._beginning(numbers[0])) != "mpegts":
+            return [numbers]
+        parts: list[list[int]] = [[]]
+        known_streams: set[tuple[int, int]] = set()
+        known_sound: dict[int, int] = {}
+        for number in numbers:
+            start = self._beginning(number)
+            streams, sound = containers.declared_streams(start), containers.first_sound(start)
+            other_sound = any(known_sound.get(stream, layout) != layout for stream, layout in sound.items())
+            if other_sound or (known_streams and streams - known_streams):
+                parts.append([])
+                known_streams, known_sound = set(), {}
+            known_streams |= streams
+            known_sound |= sound
+            parts[-1].append(number)
+        return parts
 
     def _start(self, track: int) -> float:
         """When it begins on the first track's clock. One with another clock begins when that track does."""
@@ -79,9 +102,12 @@ class Joiner:
         start, lead_start = self._clock_at(*own), self._clock_at(*lead)
         return start if comparable and abs(start - lead_start) < _SAME_CLOCK_SECONDS else lead_start
 
-    def _selection(self, track: int, input_number: int) -> list[str]:
+    def _selection(self, track: int, input_number: int, sections: list[int]) -> list[str]:
         """The streams that a track contributes."""
-        wanted = ["a:0"] if track or self._quality.audio_only else ["V:0?", "a?"]
+        starts = (self._beginning(number) for section in sections for number in self._sections[track][section])
+        # A muted camera declares sound and sends none, and ffmpeg fails on that unless it takes only what is usable.
+        mute = self._format(track, sections[0]) == "mpegts" and not any(map(containers.has_sound, starts))
+        wanted = ["a:0"] if track or self._quality.audio_only else ["V:0?", "a:u?" if mute else "a?"]
         return [word for stream in wanted for word in ("-map", f"{input_number}:{stream}")]
 
     # Pictures and sound
@@ -99,7 +125,7 @@ class Joiner:
 
     def _source(self, track: int, section: int, *, may_pipe: bool) -> tuple[str, Iterator[bytes] | None]:
         """A pipe saves a copy on disk, but an ordinary file has to be sought in."""
-        if may_pipe and not self._layout.tracks[track].sections[section].whole_file:
+        if may_pipe and not self._has_whole_files[track]:
             return "-", self._blocks(track, section)
         name = f"track{track}-{section}"
         if not (self._runner.folder / name).exists():
@@ -112,11 +138,8 @@ class Joiner:
         filled, count = self._filled(track), len(self._sections[track])
         for start in range(0, len(filled), _SECTIONS_PER_RUN):
             self._make_files(track, filled[start : start + _SECTIONS_PER_RUN], container)
-        lines = []
-        if container == "mp4":
-            names = [f"section{track}-{section}" for section in filled]
-            with_sound = track == len(self._quality.media) - 1
-            lines = [splicing.declaring(splicing.match(self._runner, names, with_sound=with_sound))]
+        names, with_sound = [f"section{track}-{section}" for section in filled], track == len(self._quality.media) - 1
+        lines = [splicing.declaring(splicing.match(self._runner, names, container, with_sound=with_sound))]
         # Sound follows the pictures' lengths, or the two would drift apart a little at every break.
         lengths = lead_lengths if len(lead_lengths) == count else []
         if not track and len(self._layout.tracks) > 1:
@@ -131,10 +154,14 @@ class Joiner:
     def _make_files(self, track: int, sections: list[int], container: str) -> None:
         longest = max(sections, key=lambda section: len(self._sections[track][section]))
         sources = [self._source(track, section, may_pipe=section == longest) for section in sections]
-        inputs, outputs, copying = [], [], ["-c", "copy", *(splicing.COMMON_TIMESCALE if container == "mp4" else [])]
+        inputs, outputs, copying = [], [], splicing.copying(container)
         for number, (section, (name, _)) in enumerate(zip(sections, sources, strict=True)):
             inputs += ["-fflags", "+genpts", *reading(name, self._format(track, section))]
-            outputs += [*self._selection(track, number), *copying, *writing(f"section{track}-{section}", container)]
+            outputs += [
+                *self._selection(track, number, [section]),
+                *copying,
+                *writing(f"section{track}-{section}", container),
+            ]
         self._runner.convert([*inputs, *outputs], sources[sections.index(longest)][1] or ())
         for name, piped in sources:
             if not piped:
@@ -142,12 +169,7 @@ class Joiner:
 
     def _length(self, section: int, container: str) -> float:
         """In seconds, of the file that was made of one of the first track's sections."""
-        if not self._sections[0][section]:
-            return 0
-        name = f"section0-{section}"
-        if container == "mp4":
-            return mp4.describe(self._runner.folder / name).seconds
-        return self._runner.probe(name, container).seconds
+        return self._runner.describe(f"section0-{section}", container).seconds if self._sections[0][section] else 0
 
     def _read_clock(self, track: int, section: int) -> float:
         """The timestamp, in seconds, at which a section begins."""
@@ -155,14 +177,17 @@ class Joiner:
             return 0
         if (format := self._format(track, section)) in containers.PACKED_AUDIO:
             return containers.packed_clock(self._first_block(track, section)) or 0
-        if self._layout.tracks[track].sections[section].whole_file:
+        if self._has_whole_files[track]:
             name, _ = self._source(track, section, may_pipe=False)
         else:
             self._runner.write(name := "beginning", itertools.islice(self._blocks(track, section), _PROBED_BLOCKS))
-        return self._runner.probe(name, format).start
+        return self._runner.start_time(name, format)
 
     def _first_block(self, track: int, section: int) -> bytes:
-        return next(self._journal.read(self._tally.blocks[self._sections[track][section][0]]), b"")
+        return self._beginning(self._sections[track][section][0])
+
+    def _beginning(self, number: int) -> bytes:
+        return next(self._journal.read(self._tally.blocks[number]), b"")
 
     def _format(self, track: int, section: int) -> str:
         if format := containers.format_of(self._first_block(track, section)):

@@ -8,17 +8,20 @@ from typing import NamedTuple
 
 LONGEST_HEADER = 16
 """A box starts with its size and its name. A size of 1 means that the real one follows, in 64 bits."""
-_SAME_CODEC = {b"avc3": b"avc1", b"hev1": b"hvc1"}
+_SAME_CODEC = {"avc3": "avc1", "hev1": "hvc1"}
+# In an stsd box, the boxes that describe the pictures begin here.
+_AFTER_VISUAL_ENTRY = 94
 # The two bytes with the profile, the rate and the channels, after their descriptor's tag and length.
 _AAC_CONFIGURATION = re.compile(rb"\x05\x80\x80\x80.(..)", re.DOTALL)
 
 
 class Movie(NamedTuple):
     seconds: float
-    pictures: bytes | None
+    pictures: str | None
     """Their codec."""
-    sound: tuple[bytes, int, bytes] | None
-    """The first track's codec, sample rate and AAC configuration."""
+    sound: tuple[object, ...] | None
+    """The first track's codec, then what else its decoder is told only once."""
+    hevc_parameters: bytes = b""
 
 
 def box_size(header: bytes) -> int:
@@ -45,16 +48,16 @@ def timing(header: bytes) -> tuple[int, int]:
 
 def describe(path: Path) -> Movie:
     """Of a file that ffmpeg wrote."""
-    index, pictures, sound = _index(path), None, None
+    index, pictures, sound, parameters = _index(path), None, None, b""
     for media in boxes(index, b"moov", b"trak", b"mdia"):
         kind, entry = next(boxes(media, b"hdlr"))[8:12], next(boxes(media, b"minf", b"stbl", b"stsd"))
-        codec = _SAME_CODEC.get(entry[12:16], entry[12:16])
+        codec = entry[12:16].decode("latin-1")
         if kind == b"vide":
-            pictures = codec
+            pictures, parameters = _SAME_CODEC.get(codec, codec), b"".join(boxes(entry[_AFTER_VISUAL_ENTRY:], b"hvcC"))
         elif kind == b"soun" and not sound:
             sound = codec, timing(next(boxes(media, b"mdhd")))[0], b"".join(_AAC_CONFIGURATION.findall(entry))
     timescale, ticks = timing(next(boxes(index, b"moov", b"mvhd")))
-    return Movie(ticks / timescale, pictures, sound)
+    return Movie(ticks / timescale, pictures, sound, parameters)
 
 
 def _index(path: Path) -> bytes:
