@@ -103,6 +103,36 @@ def test_a_tar_that_is_cut_between_members_and_a_misnamed_archive(unpack, tool):
 
 
 @both
+def test_padding_and_a_stub_are_no_damage(unpack, tool):
+    padded = tarred(compression="gz")["a.tar.gz"] + bytes(5000)
+    assert unpack({"a.tar.gz": padded}, tool) == FILES
+    wrong_crc = padded[:-5008] + bytes(4) + padded[-5004:]
+    assert failure(unpack, {"a.tar.gz": wrong_crc}, tool).startswith("archive_corrupt")
+    assert unpack({"b.zip": b"#!/bin/sh\n" + zipped()["a.zip"]}, tool) == FILES
+
+
+@both
+def test_a_cut_zip_is_not_taken_for_the_zip_inside_it(unpack, tmp_path, tool):
+    with zipfile.ZipFile(tmp_path / "outer.zip", "w") as archive:
+        archive.writestr("inner.zip", zipped({"inner": b"1"})["a.zip"])
+        archive.writestr("other", "2")
+    assert failure(unpack, {"a.zip": (tmp_path / "outer.zip").read_bytes()[:-30]}, tool).startswith("archive_corrupt")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs GNU tar")
+def test_a_tar_unpacks_as_tar_would_have_it(unpack, tmp_path):
+    (source := tmp_path / "d").mkdir()
+    for name in ("a", "unit\\x2dname", "twice"):
+        (source / name).write_text("old")
+    os.link(source / "twice", source / "twin")
+    subprocess.run([need("tar"), "-cGf", "a.tar", "-V", "label", "d"], cwd=tmp_path, check=True)
+    (source / "a").write_text("new")
+    subprocess.run(["tar", "-rf", "a.tar", "./d/a", "d/twice", "d/twice"], cwd=tmp_path, check=True)
+    found = unpack({"a.tar": (tmp_path / "a.tar").read_bytes()}, None)
+    assert found == {f"d/{name}": data for name, data in tree(source).items()} and not unpack.left_out
+
+
+@both
 @pytest.mark.parametrize("options", [[], ["-fz"], ["-P", "secret"]], ids=["plain", "zip64", "zipcrypto"])
 def test_split_zips(unpack, made_by, folder, tool, options):
     volumes = made_by("zip", "-qr", "-s", "64k", *options, "../made/a.zip")

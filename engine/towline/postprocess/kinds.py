@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 _HASH = r"(?:md5|sha-?(?:1|224|256|384|512))"
-_MANIFEST = re.compile(rf"(?:\.sfv|\.{_HASH}|(?:{_HASH}|check)sums?)(?:\.txt)?$")
+_MANIFEST = re.compile(rf"(?:\.sfv|(?:^|\.|[-_](?=.*txt)){_HASH}|(?:{_HASH}|check|sha)sums?(?:256|512)?)(?:\.txt)?$")
 _MANIFEST_ENDINGS = ("sfv", "md5", "1", "224", "256", "384", "512", "sum", "sums", "txt")
 _TAR = r"tar(?:\.(?:gz|bz2|xz|zst))?|tgz|tbz2?|txz|tzst"
 _VOLUME = re.compile(

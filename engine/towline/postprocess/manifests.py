@@ -31,7 +31,7 @@ class Manifest:
         self._entries: defaultdict[str, dict[str, list[Entry]]] = defaultdict(dict)
         """By the file's folded name, and then by its name as written."""
         # Names in an old code page match no file, and must not cost the other lines.
-        lines = data.decode(json.detect_encoding(data), "replace").replace("\r", "\n").split("\n")
+        lines = re.split("[\r\n\0]", data.decode(json.detect_encoding(data), "replace"))
         for line in lines:
             if len(line) <= _MAX_LINE and (found := _parse_line(line.strip(" \t\x1a\ufeff"), name)):
                 *folders, file = unicodedata.normalize("NFC", found[0]).replace("\\", "/").split("/")

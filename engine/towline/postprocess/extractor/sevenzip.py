@@ -147,7 +147,8 @@ def unpack_tar(order: Order, compression: str, sink: Sink) -> None:
     # It reads through our descriptor, whose position is the progress.
     with open(order.volumes[0], "rb", 0) as file, _Run(order, None, "x", "-so", f"-t{compression}", fed=file) as run:
         tars.unpack_stream(run.output, sink, lambda: sink.on_progress(file.tell() / size))
-        if run.failed():
+        # bsdtar pads what it writes to a pipe. 7-Zip says this only where the checksum was right.
+        if run.failed() and not run.says("ERROR: There are some data after the end"):
             raise damaged()
 
 

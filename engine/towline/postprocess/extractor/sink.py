@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from posixpath import normpath
 from typing import Protocol
 
 from towline.errors import DownloadError, ErrorKind, disk_error
@@ -31,12 +32,14 @@ class Readable(Protocol):
     def readinto(self, buffer: memoryview, /) -> int: ...
 
 
-def parts_of(name: str) -> tuple[str, ...]:
+def parts_of(name: str, *, in_tar: bool = False) -> tuple[str, ...]:
+    """In a tar, a backslash is part of a name."""
     if _ORDINARY.fullmatch(name) and sys.platform != "win32":
         return tuple(name.split("/"))
     if _OUTSIDE.search(name):
         raise unsafe(f"{name[:100]!r} leads outside its folder")
-    parts = [part for part in _INVISIBLE.sub("_", name).replace("\\", "/").split("/") if part not in ("", ".")]
+    name = name if in_tar and sys.platform != "win32" else name.replace("\\", "/")
+    parts = [part for part in _INVISIBLE.sub("_", name).split("/") if part not in ("", ".")]
     if len(parts) > MAX_DEPTH:
         raise unsafe(f"its folders are nested more than {MAX_DEPTH} deep")
     if sys.platform == "win32":
@@ -49,10 +52,12 @@ def parts_of(name: str) -> tuple[str, ...]:
 class Sink:
     def __init__(self, root: str, max_size: int, free: int, on_progress: Callable[[float], None]) -> None:
         self.left_out = 0
+        self.in_tar = False
+        """A tar is updated by appending to it, so a member replaces an earlier one of the same name."""
         self.on_progress = on_progress
         self._root, self._max_size, self._room = root, max_size, free - _SPARE_ROOM
         self._folders: dict[tuple[str, ...], str] = {(): root}
-        self._files: dict[tuple[str, ...], str] = {}
+        self._files: dict[str, str] = {}
         self._paths: list[str] = []
         self._members = self._written = self._declared = self._unflushed = 0
         self._fd: int | None = None
@@ -92,8 +97,10 @@ class Sink:
     def begin(self, member: Member) -> None:
         self._members += 1
         self.check_count(self._members)
-        parts = parts_of(member.name)
-        original = self._files.get(parts_of(member.original)) if member.kind == "copy" else None
+        parts = parts_of(member.name, in_tar=self.in_tar)
+        original = self._files.get(normpath(member.original)) if member.kind == "copy" else None
+        if original and original == self._files.get(normpath(member.name)):  # tar was given the file twice.
+            return
         try:
             if member.kind == "folder":
                 self._folder(parts)
@@ -163,13 +170,16 @@ class Sink:
     def _create(self, member: Member, parts: tuple[str, ...]) -> None:
         path = f"{self._folder(parts[:-1])}{os.sep}{parts[-1]}"
         mode = 0o777 if member.mode & 0o100 else 0o666
+        name = normpath(member.name)
+        if self.in_tar and name in self._files:
+            os.unlink(path := self._files[name])
         try:
             self._fd = os.open(path, _CREATE, mode)
         except FileExistsError:
             stem, extension = os.path.splitext(path)
             path = f"{stem} ({self._members}){extension}"
             self._fd = os.open(path, _CREATE, mode)
-        self._open, self._files[parts] = (member, path), path
+        self._open, self._files[name] = (member, path), path
         self._paths.append(path)
 
     def _failure(self, error: OSError) -> DownloadError:

@@ -13,6 +13,7 @@ from towline.postprocess.extractor.sink import Sink
 from towline.units import MIB
 
 _LARGEST_HEADER = 16 * MIB
+_LABEL, _INCREMENTAL_FOLDER = b"V", b"D"
 
 
 class _Forward:
@@ -56,10 +57,13 @@ def unpack(order: Order, compression: str, sink: Sink) -> None:
 
 def unpack_stream(stream: Any, sink: Sink, progress: Callable[[], None]) -> None:
     source: Any = _Forward(stream, sink, progress)
+    sink.in_tar = True
     try:
         archive = tarfile.TarFile(fileobj=source)
         while entry := archive.next():
-            member = _member(entry)
+            if entry.type == _LABEL:
+                continue
+            member = _member(entry, source.last_read)
             if member.kind != "file":
                 sink.add(member)
             elif entry.issparse():
@@ -102,6 +106,10 @@ def _zstd(file: io.BufferedReader) -> Any:
     return zstd.open(file, options={zstd.DecompressionParameter.window_log_max: 31})
 
 
-def _member(entry: tarfile.TarInfo) -> Member:
-    kind = "folder" if entry.isdir() else "file" if entry.isreg() else "copy" if entry.islnk() else "other"
-    return Member(entry.name, kind, entry.size, entry.mtime, entry.mode, entry.linkname)
+def _member(entry: tarfile.TarInfo, header: bytes) -> Member:
+    name, is_folder = entry.name, entry.isdir() or entry.type == _INCREMENTAL_FOLDER
+    # GNU's incremental archives have a time where others have the start of the path, and tarfile takes it for that.
+    if header[257:265] == tarfile.GNU_MAGIC and (time := header[345:356]).isdigit():
+        name = name.removeprefix(f"{time.decode()}/")
+    kind = "folder" if is_folder else "file" if entry.isreg() else "copy" if entry.islnk() else "other"
+    return Member(name, kind, entry.size, entry.mtime, entry.mode, entry.linkname)

@@ -33,6 +33,8 @@ _SIGNATURES = {
     b"\x50\x2a\x4d\x18": "zstd",
 }
 _ZIP_END, _ZIP_END_WITHIN = b"PK\x05\x06", 66_000
+_ZIP_AFTER_STUB = "zip after a stub"
+"""A script or a program comes first, and 7-Zip may take that for damage."""
 _BackEnd = Callable[[str | None, Sink], None]
 
 
@@ -69,7 +71,7 @@ def _back_end(order: Order) -> _BackEnd:
         return partial(sevenzip.unpack, order)
     if order.seven_zip and kind in ("gzip", "bzip2", "xz") and len(order.volumes) == 1:
         return lambda _, sink: sevenzip.unpack_tar(order, kind, sink)
-    if kind == "zip":
+    if kind in ("zip", _ZIP_AFTER_STUB):
         from towline.postprocess.extractor import zips
 
         return partial(zips.unpack, order)
@@ -100,7 +102,7 @@ def _kind(order: Order) -> str:
     kind = "tar" if head[257:262] == b"ustar" else found
     if _lacks_volumes(order, kind, volumes, head, tail):
         raise volume_missing()
-    return kind
+    return _ZIP_AFTER_STUB if kind == "zip" and not head.startswith(b"PK") else kind
 
 
 def _lacks_volumes(order: Order, kind: str, volumes: Joined, head: bytes, tail: bytes) -> bool:

@@ -47,6 +47,7 @@ def _unpack(volumes: Joined, password: str | None, sink: Sink) -> None:
         archive = pyzipper.AESZipFile(_OneDisk(volumes))
         entries = archive.infolist()
         _shift_to_volumes(archive, volumes)
+        _refuse_inner_zip(entries, volumes)
         members = list(map(_member, entries))
         sink.expect(members)
         for entry, member in zip(entries, members, strict=True):
@@ -78,6 +79,14 @@ def _shift_to_volumes(archive: Any, volumes: Joined) -> None:
         shift = archive.start_dir - end_record[library._ECD_OFFSET]
         for entry in archive.infolist():
             entry.header_offset += volumes.starts[entry.volume] - shift
+
+
+def _refuse_inner_zip(entries: list[Any], volumes: Joined) -> None:
+    """Where a zip's end is cut off, the library finds the end of a zip inside it, and takes the rest for a stub."""
+    first = min((entry.header_offset for entry in entries), default=volumes.size)
+    volumes.seek(0)
+    if first and volumes.read(4) == b"PK\x03\x04":
+        raise damaged("it ends early")
 
 
 def _open(archive: Any, entry: Any, password: str | None) -> Any:
