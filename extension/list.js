@@ -6,6 +6,7 @@ import { RUNNING, UNDER_WAY } from "./protocol.js";
 /** @typedef {ReturnType<typeof totalsOf>} Totals */
 
 const SPEED_SAMPLES = 150;
+const ENTRIES_AN_EVENT = 2000;
 
 export class List {
   /** @type {Map<string, ItemView>} */
@@ -62,11 +63,17 @@ export class List {
    */
   asEvents() {
     if (!this.overview) return [];
-    return [
-      { event: "snapshot", items: [...this.items.values()], first: true, last: true },
-      { event: "packages", packages: [...this.packages.values()], removed: [] },
-      { event: "overview", overview: this.overview },
-    ];
+    const items = inPieces([...this.items.values()], ENTRIES_AN_EVENT);
+    const packages = inPieces([...this.packages.values()], ENTRIES_AN_EVENT);
+    /** @type {HostEvent[]} */
+    const events = items.map((some, index) => ({
+      event: "snapshot",
+      items: some,
+      first: index === 0,
+      last: index === items.length - 1,
+    }));
+    for (const some of packages) events.push({ event: "packages", packages: some, removed: [] });
+    return [...events, { event: "overview", overview: this.overview }];
   }
 
   /** Begun downloads, newest first, so that pausing moves no row; then the line; then finished ones. */
@@ -81,6 +88,17 @@ export class List {
     finished.sort((a, b) => (b.finished_at ?? 0) - (a.finished_at ?? 0));
     return begun.reverse().concat(inLine, finished);
   }
+}
+
+/**
+ * There is always at least one piece.
+ * @template T
+ * @param {T[]} all
+ * @param {number} size
+ */
+export function inPieces(all, size) {
+  const length = Math.max(1, Math.ceil(all.length / size));
+  return Array.from({ length }, (_, index) => all.slice(index * size, (index + 1) * size));
 }
 
 /** @param {Iterable<ItemView>} items */

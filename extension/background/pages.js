@@ -1,5 +1,6 @@
 // Serves the extension's own pages: the list goes out on every change, and commands come in.
 
+import { inPieces } from "../list.js";
 import { noteGesture } from "./gestures.js";
 import * as host from "./host.js";
 import { addLinks, measure, sourceOf } from "./links.js";
@@ -25,6 +26,8 @@ import { listenForStreams } from "./streams.js";
  */
 
 const PAGE_SIZE = 40;
+// Chromium refuses a message of over 64 MiB, which a very long list would make.
+const EVENTS_A_MESSAGE = 5;
 
 const COMMANDS = {
   start: async () => void (await host.wake()),
@@ -59,7 +62,10 @@ export function servePages() {
     return true;
   });
   // From this a popup paints at once, while the daemon starts and sends a long list.
-  host.onRest(() => void chrome.storage.session.set({ lastView: host.list.overview && viewOf(0) }));
+  host.onRest(() => {
+    const lastView = host.list.overview && { ...viewOf(0), host: { ...host.state, phase: "connecting", notices: [] } };
+    void chrome.storage.session.set({ lastView });
+  });
 }
 
 /** @param {chrome.runtime.MessageSender | undefined} sender */
@@ -90,7 +96,8 @@ function servePopup(port) {
 function serveNews(port, withList) {
   let isLevel = false;
   const stop = host.watch((events) => {
-    port.postMessage({ host: host.state, events: !withList ? [] : isLevel ? events : host.list.asEvents() });
+    const news = !withList ? [] : isLevel ? events : host.list.asEvents();
+    for (const some of inPieces(news, EVENTS_A_MESSAGE)) port.postMessage({ host: host.state, events: some });
     isLevel = host.list.overview !== null;
   });
   port.onDisconnect.addListener(stop);

@@ -3,7 +3,7 @@
 import { t } from "../i18n.js";
 import { List } from "../list.js";
 import { brand, button, input, mount, searchBox } from "../ui/controls.js";
-import { el, setText } from "../ui/dom.js";
+import { el, oncePerFrame, setText } from "../ui/dom.js";
 import { holdUp } from "../ui/hold-up.js";
 import { CONNECTING, message, notices, showHost } from "../ui/host-message.js";
 import { LongList } from "../ui/long-list.js";
@@ -30,7 +30,7 @@ const queue = new List();
 const folded = new Set();
 let host = CONNECTING;
 let view = VIEW_NAMES.find((name) => name === new URLSearchParams(location.search).get("view")) ?? "all";
-let isDue = false;
+const drawSoon = oncePerFrame(draw);
 
 const list = new LongList({ role: "tree", label: t("downloads"), rowHeight: ROW_HEIGHT, ticks: false, createRow });
 const search = input({
@@ -57,7 +57,6 @@ function turnTo(name) {
 }
 
 function draw() {
-  isDue = false;
   const items = [...queue.items.values()];
   for (const { name, tab, count } of tabs) {
     tab.ariaCurrent = name === view ? "page" : null;
@@ -149,8 +148,6 @@ follow("list", (news) => {
   host = news.host;
   if (host.phase !== "ready" && host.phase !== "connecting") queue.clear();
   for (const event of news.events) queue.apply(event);
-  // A tab that is out of sight draws nothing.
-  if (!isDue) requestAnimationFrame(draw);
-  isDue = true;
+  drawSoon();
 });
 draw();

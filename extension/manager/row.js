@@ -47,25 +47,25 @@ export function createRow() {
 
 /** @param {PackageView} owner */
 export function packageFacts(owner) {
-  const { counts, bytes_done, bytes_total, seconds_left } = owner.figures;
+  const { counts, bytes_done, bytes_total, seconds_left, unknown_sizes } = owner.figures;
   return {
     name: owner.name,
     status: t("share", counts.completed ?? 0, counted("files", sizeOf(owner))),
     bytes: bytes_total ? share(bytes_done, bytes_total) : "",
     speed: speed(owner.figures.speed),
-    time: seconds_left === null ? "" : t("time_left", duration(seconds_left)),
+    time: seconds_left === null ? "" : t(unknown_sizes ? "time_at_least" : "time_left", duration(seconds_left)),
   };
 }
 
 /**
- * While some sizes are unknown, the bytes would make it look further on than it is, so it counts files.
+ * A package as one bar. A file of unknown size counts as the average of the others.
  * @param {PackageView} owner
  */
 export function asOneRange(owner) {
   const { name, figures } = owner;
-  const [bytes_done, bytes_total] = figures.unknown_sizes
-    ? [figures.counts.completed ?? 0, sizeOf(owner)]
-    : [figures.bytes_done, figures.bytes_total];
+  const known = sizeOf(owner) - figures.unknown_sizes;
+  const bytes_total = known > 0 ? (figures.bytes_total * sizeOf(owner)) / known : 0;
+  const bytes_done = Math.min(figures.bytes_done, bytes_total);
   const segments = [{ start: 0, position: bytes_done, end: bytes_done, active: false, split: false }];
   return { name, segments, bytes_done, bytes_total, connections: 0 };
 }

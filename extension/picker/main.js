@@ -2,7 +2,7 @@
 
 import { t } from "../i18n.js";
 import { brand, button, field, input, mount, searchBox } from "../ui/controls.js";
-import { el, setText } from "../ui/dom.js";
+import { el, oncePerFrame, setText } from "../ui/dom.js";
 import { joined, size } from "../ui/format.js";
 import { LongList } from "../ui/long-list.js";
 import { onList } from "../ui/pasting.js";
@@ -114,11 +114,14 @@ function showTally() {
 /** @param {Candidate[]} some */
 async function measure(some) {
   const waiting = some.filter(({ link, facts }) => !isMagnet(link.url) && (!facts || facts.problem)).values();
+  const drawSoon = oncePerFrame(() => {
+    list.draw();
+    showTally();
+  });
   async function work() {
     for (const each of waiting) {
       each.facts = await command("measure", each.link, source);
-      list.draw();
-      showTally();
+      drawSoon();
     }
   }
   sizes.disabled = true;

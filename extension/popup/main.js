@@ -8,10 +8,11 @@ import { holdUp, showHoldUp } from "../ui/hold-up.js";
 import { CONNECTING, message, notices, showHost } from "../ui/host-message.js";
 import { monitor, showMonitor } from "../ui/monitor.js";
 import { onList, openInPicker } from "../ui/pasting.js";
-import { attempt, call, command, follow, problem, showProblem } from "../ui/worker.js";
+import { attempt, call, command, problem, showProblem } from "../ui/worker.js";
 import { isWeb } from "../urls.js";
 import { left, showLeft } from "./left.js";
 import { list, showRows } from "./rows.js";
+import { onView, turnPage } from "./views.js";
 
 /** @import { View } from "../background/pages.js" */
 
@@ -21,15 +22,15 @@ const capture = input({
   role: "switch",
   change: () => changeRules({ capture: capture.checked }),
 });
-const links = input({ id: "links", "aria-label": t("links_label"), placeholder: t("paste_link") });
+const links = input({ id: "links", autofocus: true, "aria-label": t("links_label"), placeholder: t("paste_link") });
 const paste = form(addLinks, { id: "paste" }, icon("link"), links, el("button", "primary", t("add")));
 const pauseAll = footerButton("pause_all", () => call("pause", { items: "all" }));
 const resumeAll = footerButton("resume_all", () => call("resume", { items: "all" }));
 const startQueue = footerButton("start_queue", () => call("set_mode", { mode: "running" }));
 const clearCompleted = footerButton("clear_completed", () => call("clear", {}));
 const stuck = button("", { id: "stuck", hidden: true, click: leaveFor(() => command("showManager", "failed")) });
-const previous = tool("previous", t("previous_page"), { id: "previous", click: () => turnPage(-1) });
-const next = tool("next", t("next_page"), { id: "next", click: () => turnPage(1) });
+const previous = tool("previous", t("previous_page"), { id: "previous", click: () => turn(-1) });
+const next = tool("next", t("next_page"), { id: "next", click: () => turn(1) });
 const range = el("span", { id: "range" });
 const footer = el(
   "footer",
@@ -43,8 +44,6 @@ const footer = el(
   next,
 );
 const scroller = el("div", { id: "scroller" }, message, list);
-/** @type {View | undefined} */
-let shown;
 
 /**
  * @param {import("../i18n.js").Key} key
@@ -57,7 +56,6 @@ function footerButton(key, action) {
 /** @param {View} view */
 function show(view) {
   const { host, overview, totals, items, offset } = view;
-  shown = view;
   paste.hidden = host.phase !== "ready" && host.phase !== "connecting";
   monitor.hidden = footer.hidden = totals.count === 0;
   showMonitor(view);
@@ -82,8 +80,8 @@ function show(view) {
 }
 
 /** @param {number} step */
-function turnPage(step) {
-  post({ page: (shown?.page ?? 0) + step });
+function turn(step) {
+  turnPage(step);
   scroller.scrollTop = 0;
 }
 
@@ -136,14 +134,11 @@ mount(
   el("main", {}, monitor, paste, problem, holdUp, notices, scroller, left),
   footer,
 );
-links.focus();
 onList(openInPicker);
 chrome.storage.onChanged.addListener((changes) => {
   if ("capture" in changes || "left" in changes) void showStored();
 });
-const post = follow("popup", show);
-const lastView = /** @type {View | undefined} */ ((await chrome.storage.session.get("lastView")).lastView);
+showHost(CONNECTING, ["", ""]);
+onView(show);
 void showStored();
 void showPage();
-if (!shown && lastView) show({ ...lastView, host: CONNECTING });
-else if (!shown) showHost(CONNECTING, ["", ""]);

@@ -9,6 +9,7 @@ import { Row } from "./row.js";
 export const list = el("ul", { id: "rows", "aria-label": t("downloads") });
 // As many as fit into the popup. The others follow once those are painted.
 const FIRST_ROWS = 8;
+const REST_WITHIN_MS = 100;
 /** @type {Map<string, Row>} */
 const rows = new Map();
 /** @type {ItemView[]} */
@@ -21,7 +22,7 @@ export function showRows(items) {
   latest = items;
   if (rows.size > 0 || items.length <= FIRST_ROWS) return draw(items);
   draw(items.slice(0, FIRST_ROWS));
-  requestAnimationFrame(() => setTimeout(() => draw(latest)));
+  requestAnimationFrame(() => requestIdleCallback(() => draw(latest), { timeout: REST_WITHIN_MS }));
 }
 
 /** @param {ItemView[]} items */

@@ -88,6 +88,22 @@ export function setTexts(elements, texts) {
 }
 
 /**
+ * Returns a function that draws before the next frame, once however often it is called. A hidden tab has no frames.
+ * @param {() => void} draw
+ */
+export function oncePerFrame(draw) {
+  let isDue = false;
+  return () => {
+    if (isDue) return;
+    isDue = true;
+    requestAnimationFrame(() => {
+      isDue = false;
+      draw();
+    });
+  };
+}
+
+/**
  * A span of each class, by that name.
  * @template {string} Name
  * @param {...Name} names

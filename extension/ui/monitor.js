@@ -13,7 +13,7 @@ const [figure, unit, summary] = [
   el("span", { id: "speed-unit" }),
   el("p", { id: "summary" }),
 ];
-const [area, line] = [svg("path", { class: "area" }), svg("path", { class: "line" })];
+const [area, curve] = [svg("path", { class: "area" }), svg("path", { class: "curve" })];
 
 export const monitor = el(
   "section",
@@ -24,7 +24,7 @@ export const monitor = el(
     { id: "graph", viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },
     svg("path", { class: "grid", d: "M0 8H100M0 54H100M0 100H100" }),
     area,
-    line,
+    curve,
   ),
 );
 
@@ -45,6 +45,6 @@ export function showMonitor({ totals, speeds }) {
   const [peak, step] = [Math.max(1, ...speeds), 100 / Math.max(FEWEST_STEPS, speeds.length - 1)];
   const left = 100 - (speeds.length - 1) * step;
   const points = speeds.map((speed, index) => `L${left + index * step} ${100 - (speed / peak) * 92}`).join("");
-  line.setAttribute("d", points.replace("L", "M"));
+  curve.setAttribute("d", points.replace("L", "M"));
   area.setAttribute("d", points && `M${left} 100${points}V100z`);
 }

@@ -17,10 +17,11 @@ COUNT = 10_000
 # The tests slow Firefox's drawing down.
 BROWSERS = {"chromium": Chromium, "firefox": functools.partial(Firefox, preferences={"layout.frame_rate": -1})}
 
-# Loaded ahead of a page's own script. It notes the frame after the first row, from the start of navigation.
+# A module like the page's own script, so that it runs first without blocking the parser.
+# It notes the frame after the first row, from the start of navigation.
 _STOPWATCH = """
 new MutationObserver((_, observer) => {
-  if (!document.querySelector(".row, .line")) return;
+  if (!document.querySelector("#rows .row, .long-list .line")) return;
   observer.disconnect();
   requestAnimationFrame(() => setTimeout(() => (document.body.dataset.painted = performance.now() / 1000)));
 }).observe(document, { childList: true, subtree: true });
@@ -87,7 +88,9 @@ def _measure(family, runs):
 def _add_stopwatch(profile):
     (profile.extension / "stopwatch.js").write_text(_STOPWATCH)
     for page in profile.extension.glob("*/*.html"):
-        page.write_text(page.read_text().replace("<script", '<script src="/stopwatch.js"></script><script', 1))
+        page.write_text(
+            page.read_text().replace("<script", '<script type="module" src="/stopwatch.js"></script><script', 1)
+        )
 
 
 def _open(browser, page, query=""):

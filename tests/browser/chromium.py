@@ -20,6 +20,9 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
     "--password-store=basic",
+    # The address bar's own web pages and the window's animations cost about a fifth of a test's processor time.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+    "--animation-duration-scale=0",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*, EXCLUDE localhost",
 ]
 _OPEN_GIVEN_PAGES = 4

@@ -1,6 +1,7 @@
 import os
 import re
 
+import pytest
 from selenium.webdriver import Keys
 
 from tests.browser.driven import wait_for
@@ -17,6 +18,7 @@ from tests.browser.steps import (
     click_link,
     paste,
     press,
+    queue,
     row_with,
     rows,
     serve_page,
@@ -63,15 +65,21 @@ def test_segments_advance_and_the_keyboard_pauses_and_resumes(browser, site, fol
     assert_towline_got(browser, folder, file)
 
 
-def test_paste_retry_open_and_remove(new_browser, site, folder, tmp_path, monkeypatch):
+@pytest.fixture
+def opened(tmp_path, monkeypatch, launch):
+    """The file in which a stand-in for the desktop notes what the daemon asks it to open."""
     opener = tmp_path / "bin" / "xdg-open"
     opener.parent.mkdir()
     opener.write_text(f'#!/bin/sh\necho "$1" >> "{tmp_path}/opened"\n')
     opener.chmod(0o700)
-    monkeypatch.setenv("PATH", str(opener.parent), prepend=os.pathsep)
-    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", "disabled:")
-    browser = new_browser()
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(opener.parent), prepend=os.pathsep)
+        patch.setenv("DBUS_SESSION_BUS_ADDRESS", "disabled:")
+        assert queue() == []  # This starts the daemon.
+    return tmp_path / "opened"
 
+
+def test_paste_retry_open_and_remove(opened, browser, site, folder):
     paste(browser, f"{site.url('late.bin')} junk")
     assert "404" in row_with(browser, status="failed", buttons=["retry", "remove"])["error"]
     assert "junk" in text_of(browser, "#problem")
@@ -88,7 +96,6 @@ def test_paste_retry_open_and_remove(new_browser, site, folder, tmp_path, monkey
     wait_for(lambda: "Already" in text_of(browser, "#problem"))
     press(browser, "[data-op=open]")
     press(browser, "[data-op=reveal]")
-    opened = tmp_path / "opened"
     wait_for(lambda: opened.exists() and sorted(opened.read_text().split()) == [str(folder), str(folder / "late.bin")])
     press(browser, "[data-op=remove]")
     wait_for(lambda: text_of(browser, "#message-title") == "No downloads yet")
@@ -169,7 +176,7 @@ def test_a_long_list_is_drawn_a_page_at_a_time(browser, site):
     towline("add", "--paused", "-q", "-i", "-", input=links, check=True)
 
     wait_for(lambda: re.fullmatch(r"1.40 of 10\D?000", text_of(browser, "#range")))
-    assert [row["name"] for row in rows(browser)] == [f"file-{number}.bin" for number in range(40)]
+    wait_for(lambda: [row["name"] for row in rows(browser)] == [f"file-{number}.bin" for number in range(40)])
     press(browser, "#next")
     wait_for(lambda: rows(browser)[0]["name"] == "file-40.bin")
     assert len(rows(browser)) == 40
