@@ -39,6 +39,15 @@ def test_a_playlist_reads_the_same_however_it_was_saved():
     assert paths(b"\xef\xbb\xbf" + text.replace(b"\n", b" \r\n\r\n")) == ["a/%C3%BC%201.ts", "2.ts?a=%2f"]
 
 
+def test_a_master_playlist_without_qualities_is_not_called_live():
+    with pytest.raises(DownloadError, match="no video or audio"):
+        hls.read_qualities(b'#EXTM3U\n#EXT-X-MEDIA:TYPE=SUBTITLES,GROUP-ID="s",URI="a.m3u8"', "http://127.0.0.1/")
+
+
+def test_a_less_than_sign_in_a_cue_is_not_taken_for_a_tag():
+    assert b"<i>I</i> &lt;3 a &lt; b > c" in subtitles.to_webvtt([subtitles.Cue(0, 1, "<i>I</i> <3 a < b > c")])
+
+
 def test_no_fragment_is_lost_to_a_missing_duration_or_an_odd_title():
     text = "#EXTM3U\n0.ts\n#EXTINF:-1,a\u2028b\n1.ts\n2.ts\n#EXTINF:2\n3.ts\n#EXT-X-ENDLIST\n<!-- cached -->"
     assert paths(text.encode()) == [f"a/b/{number}.ts" for number in range(4)]
@@ -179,7 +188,7 @@ def test_an_mp4_file_tells_its_length_and_tracks_after_a_box_with_a_64_bit_size(
     (path := tmp_path / "film.mp4").write_bytes(film := files("file")["index.mp4"])
     seconds = float(probe(path)["format"]["duration"])
     path.write_bytes(b"\0\0\0\1free" + (20).to_bytes(8) + bytes(4) + film)
-    assert mp4.describe(path).seconds == pytest.approx(seconds, abs=0.03) and mp4.describe(path).pictures == b"avc1"
+    assert mp4.describe(path).seconds == pytest.approx(seconds, abs=0.03) and mp4.describe(path).pictures == "avc1"
     assert list(mp4.boxes(path.read_bytes(), b"free")) == [bytes(4), b""]
 
 

@@ -213,6 +213,15 @@ async def test_webm_parts_are_matched_too(origin, save):
         assert "changes, and one file cannot" in (await save(as_periods(origin, "video/webm", vorbis, other))).error
 
 
+async def test_a_chosen_container_must_hold_the_codecs_and_sound_must_exist(origin, save):
+    flac = as_periods(origin, "audio/mp4", clip("-vn -c:a flac -strict experimental -movflags +dash -f mp4"))
+    assert (await save(flac, name="x.ts")).name == "x.m4a"
+    manifest = b'#EXTM3U\n#EXTINF:1 tvg-id="a",Title\n0.ts\n#EXT-X-ENDLIST\n'
+    mute = serve(origin, {"0.ts": clip("-an -c:v libx264 -f mpegts"), "index.m3u8": manifest}, under="mute")
+    assert (await save(mute, name="x.ts")).name == "x.ts"
+    assert "has no sound" in (await save(mute, "audio")).error
+
+
 async def test_mp3_may_be_followed_by_aac(origin, save):
     stream = {"0.mp3": clip("-vn -f mp3"), "1.aac": clip("-vn -f adts", seconds=2)}
     item = await save(serve(origin, stream | {"index.m3u8": playlist("0.mp3", "#EXT-X-DISCONTINUITY", "1.aac")}))

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from towline.errors import DownloadError, ErrorKind
 from towline.media import mp4
-from towline.media.model import Track, printable
+from towline.media.model import Track, printable, refusal
 from towline.media.qualities import Quality
 
 _COMMANDS = {"win32": "winget install Gyan.FFmpeg", "darwin": "brew install ffmpeg"}
@@ -93,6 +93,10 @@ class Runner:
     def start_time(self, name: str, format: str) -> float:
         return float(self._ask(name, format, "format=start_time")["format"].get("start_time", 0))
 
+    def codecs(self, name: str, format: str) -> set[str | None]:
+        streams = self._ask(name, format, "stream=codec_name,codec_type")["streams"]
+        return {each.get("codec_name") for each in streams if each.get("codec_type") in ("video", "audio")}
+
     def describe(self, name: str, format: str) -> mp4.Movie:
         """Of a file that ffmpeg wrote."""
         if format == "mp4":
@@ -145,7 +149,8 @@ class Runner:
             finally:
                 process.kill()
                 process.wait()
-            errors.seek(max(0, errors.seek(0, os.SEEK_END) - _REPORT_BYTES))
+            if errors.seek(max(0, errors.seek(0, os.SEEK_END) - _REPORT_BYTES)):
+                errors.readline()
             report = errors.read().decode(errors="replace").strip()
         self.check()
         # Some versions exit with 0 after they failed to write the file's end.
@@ -157,6 +162,8 @@ class Runner:
         # On a full disk the report may not have been written either.
         if "No space left" in report or "Disk quota" in report or (disk.total and disk.free < _REPORT_BYTES):
             return OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if ":a:0' matches no streams" in report:
+            return refusal("The stream, or a part of it, has no sound.")
         log.warning("ffmpeg failed: %r", report)
         lines = [line.rpartition("] ")[2] for line in report.splitlines()] or ["it ended early"]
         cause = printable(lines[0], 200).rstrip(". ")

@@ -19,6 +19,7 @@ _NEEDED = re.compile(
     r"[^#]|#EXTINF:|#EXT-X-(ENDLIST|GAP$|DISCONTINUITY$"
     r"|(BYTERANGE|KEY|MAP|MEDIA|MEDIA-SEQUENCE|PLAYLIST-TYPE|STREAM-INF):)"
 )
+_DURATION = re.compile(r"#EXTINF: *[^ ,]*")
 _DEFINITION = re.compile(r"^#EXT-X-DEFINE:(.*)$", re.MULTILINE)
 _VARIABLE = re.compile(r"\{\$([\w-]+)\}")
 _MAX_SUBSTITUTED = 64 << 20
@@ -45,7 +46,7 @@ def variables(data: bytes, url: str, inherited: Mapping[str, str]) -> dict[str, 
 def read_qualities(data: bytes, url: str) -> list[Quality]:
     try:
         playlist = _parse(data, url, {})
-        if playlist["playlists"]:
+        if playlist["playlists"] or (playlist["media"] and not playlist["segments"]):
             return _variants(playlist, url)
         sections = _sections(playlist, url)
     except _ODDITIES:
@@ -88,8 +89,8 @@ def _with_durations(lines: Iterable[str]) -> Iterator[str]:
         if line.startswith("#"):
             announced |= line.startswith(("#EXTINF:", "#EXT-X-STREAM-INF:"))
             ended |= line.startswith("#EXT-X-ENDLIST")
-            # The title is of no use, and the parser would take a U+2028 in it for the end of a line.
-            yield line.partition(",")[0] if line.startswith("#EXTINF:") else line
+            # What follows the duration is of no use, and the parser trips over attributes or a U+2028 in it.
+            yield duration[0] if (duration := _DURATION.match(line)) else line
         elif announced or not ended:
             if (count := count + 1) > model.MAX_FRAGMENTS:
                 raise model.too_long()

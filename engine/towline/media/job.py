@@ -127,6 +127,8 @@ def _make_file(joiner: Joiner, quality: Quality, tools: Tools | None, names: Nam
         path, format = joiner.concatenate()
         extension = quality.extension if format == "mp4" else naming.RAW_EXTENSIONS.get(format, format)
         return path, names.with_extension(extension)
+    if not joiner.fits(names.with_extension(quality.extension).rpartition(".")[2].lower()):
+        names = names._replace(allowed=())
     name, as_sound = names.with_extension(quality.extension), names.with_extension("m4a")
     path = joiner.join(name.rpartition(".")[2].lower())
     only_sound = quality.extension == "mp4" and name != as_sound and not mp4.describe(path).pictures

@@ -22,6 +22,7 @@ _SECTIONS_PER_RUN = 16
 # Tracks that start further apart than this are on different clocks.
 _SAME_CLOCK_SECONDS = 30
 _MAX_SUBTITLE_BYTES = 64 * MIB
+_CLASSIC_CODECS = {"h264", "hevc", "mpeg2video", "mpeg4", "aac", "ac3", "eac3", "mp2", "mp3"}
 _SUBTITLE_CODECS = {"mp4": "mov_text", "mov": "mov_text", "matroska": "srt", "webm": "webvtt"}
 
 
@@ -48,6 +49,13 @@ class Joiner:
         """For one section, with no ffmpeg. Returns the file and its format."""
         self._runner.write("joined", self._blocks(0, 0))
         return self._runner.folder / "joined", self._format(0, 0)
+
+    def fits(self, extension: str) -> bool:
+        """Into MPEG-TS, ffmpeg would write any other codec as data that nothing plays."""
+        if extension not in ("ts", "mov"):
+            return True
+        firsts = ((track, self._filled(track)[0]) for track in range(len(self._quality.media)))
+        return all(self._runner.codecs(self._sample(*each), self._format(*each)) <= _CLASSIC_CODECS for each in firsts)
 
     def join(self, extension: str) -> Path:
         muxer = MUXERS[extension]
@@ -177,11 +185,14 @@ class Joiner:
             return 0
         if (format := self._format(track, section)) in containers.PACKED_AUDIO:
             return containers.packed_clock(self._first_block(track, section)) or 0
+        return self._runner.start_time(self._sample(track, section), format)
+
+    def _sample(self, track: int, section: int) -> str:
+        """A file with enough of the section for ffprobe."""
         if self._has_whole_files[track]:
-            name, _ = self._source(track, section, may_pipe=False)
-        else:
-            self._runner.write(name := "beginning", itertools.islice(self._blocks(track, section), _PROBED_BLOCKS))
-        return self._runner.start_time(name, format)
+            return self._source(track, section, may_pipe=False)[0]
+        self._runner.write("beginning", itertools.islice(self._blocks(track, section), _PROBED_BLOCKS))
+        return "beginning"
 
     def _first_block(self, track: int, section: int) -> bytes:
         return self._beginning(self._sections[track][section][0])

@@ -11,6 +11,8 @@ from towline.media.mp4 import boxes, timing
 
 _TIME = r"(?:(\d{1,6}):)?(\d\d):(\d\d)[.,](\d{3})"
 _CUE = re.compile(rf"^{_TIME}[ \t]+-->[ \t]+{_TIME}.*\n((?:.+(?:\n|\Z))*)", re.MULTILINE)
+# As in "I <3 you". A WebVTT reader would drop the rest of the cue.
+_NO_TAG = re.compile(r"<(?![\w/][^<>\n]*>)")
 _CLOCK_WRAP = (1 << 33) / containers.TICKS_PER_SECOND
 
 
@@ -107,7 +109,7 @@ def to_webvtt(cues: Iterable[Cue]) -> bytes | None:
         else:
             places[cue.text] = len(merged)
             merged.append(cue)
-    blocks = (f"{_stamp(cue.start)} --> {_stamp(cue.end)}\n{cue.text}\n" for cue in merged)
+    blocks = (f"{_stamp(cue.start)} --> {_stamp(cue.end)}\n{_NO_TAG.sub('&lt;', cue.text)}\n" for cue in merged)
     return "\n".join(["WEBVTT\n", *blocks]).encode() if merged else None
 
 
