@@ -112,6 +112,14 @@ def test_padding_and_a_stub_are_no_damage(unpack, tool):
 
 
 @both
+def test_a_zip_may_list_its_top_folder_and_end_a_folder_with_a_backslash(unpack, tmp_path, tool):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name, data in {"/": "", "d\\": "", "d\\a": "1"}.items():
+            archive.writestr(zipfile.ZipInfo(name), data)
+    assert unpack({"a.zip": (tmp_path / "a.zip").read_bytes()}, tool) == {"d/a": b"1"}
+
+
+@both
 def test_a_cut_zip_is_not_taken_for_the_zip_inside_it(unpack, tmp_path, tool):
     with zipfile.ZipFile(tmp_path / "outer.zip", "w") as archive:
         archive.writestr("inner.zip", zipped({"inner": b"1"})["a.zip"])

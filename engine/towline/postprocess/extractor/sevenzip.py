@@ -181,9 +181,10 @@ def _entries(listing: str) -> Iterator[dict[str, str]]:
 def _member(entry: dict[str, str]) -> Member:
     flags, _, unix = entry.get("Attributes", "").partition(" ")
     original = entry.get("Hard Link") or entry.get("Copy Link") or ""
+    named_as_folder = entry.get("Path", "").endswith("\\") and entry.get("Size") == "0"  # By Windows programs.
     if entry.get("Symbolic Link") or unix.startswith(("l", "b", "c", "s")) or "L" in flags:
         kind = "other"
-    elif entry.get("Folder") == "+" or ("Folder" not in entry and "D" in flags):
+    elif entry.get("Folder") == "+" or ("Folder" not in entry and "D" in flags) or named_as_folder:
         kind = "folder"
     else:
         kind = "copy" if original else "file"

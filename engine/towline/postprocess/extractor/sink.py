@@ -36,7 +36,7 @@ def parts_of(name: str, *, in_tar: bool = False) -> tuple[str, ...]:
     """In a tar, a backslash is part of a name."""
     if _ORDINARY.fullmatch(name) and sys.platform != "win32":
         return tuple(name.split("/"))
-    if _OUTSIDE.search(name):
+    if _OUTSIDE.search(name) and name != "/":  # Some zips list their own top folder so.
         raise unsafe(f"{name[:100]!r} leads outside its folder")
     name = name if in_tar and sys.platform != "win32" else name.replace("\\", "/")
     parts = [part for part in _INVISIBLE.sub("_", name).split("/") if part not in ("", ".")]
