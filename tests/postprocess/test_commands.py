@@ -1,6 +1,7 @@
 """Archives through the real daemon and the command line."""
 
 import asyncio
+import hashlib
 import json
 import subprocess
 
@@ -104,3 +105,10 @@ def test_get_goes_on_from_a_wrong_password_without_downloading_again(site, folde
     assert failed.returncode == 1 and b"needs a password" in failed.stderr
     towline("get", "--extract", "--password", "top secret", "-d", folder, *urls)
     assert tree(folder) == LOCKED | FILES and [len(file.exchanges) for file in site.files.values()] == [1, 1]
+
+
+def test_get_reports_which_manifest_verified_a_file(site, folder):
+    sums = f"{hashlib.sha256(b'payload').hexdigest()}  a.dat\n".encode()
+    urls = [site.serve("a.dat", b"payload").url, site.serve("SHA256SUMS", sums).url]
+    file, manifest = json.loads(towline("get", "--json", "-d", folder, *urls).stdout)
+    assert "SHA256SUMS" in file["verified"] and manifest["verified"] is None

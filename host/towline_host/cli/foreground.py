@@ -86,7 +86,7 @@ def _gave_password(queue: Queue, items: list[Item], shown: Display) -> bool:
 
 def _report(item: Item) -> dict[str, object]:
     outcome = {"path": item.path, "unpacked": item.unpacking and item.unpacking.folder, "error": item.error}
-    return {"url": redact(item.link.url), "status": item.status, **outcome}
+    return {"url": redact(item.link.url), "status": item.status, "verified": item.verified, **outcome}
 
 
 def _on_signal() -> asyncio.Future[int]:
