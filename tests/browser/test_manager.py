@@ -72,6 +72,9 @@ def test_views_details_and_operations(browser, site, folder, home):
     shows(browser, "active", ["slow.bin"])
     shows(browser, "queued", ["Later", *"abc"])
     assert browser.run("return document.images.length") == 1
+    figures = {"counts": {"downloading": 2, "queued": 2}, "unknown_sizes": 2, "bytes_done": 50, "bytes_total": 100}
+    bar = browser.run("return (await import('./row.js')).asOneRange(arguments[0])", {"figures": figures})
+    assert (bar["bytes_done"], bar["bytes_total"]) == (50, 200)
 
     chain = ActionChains(browser.driver, duration=0)
     chain.click_and_hold(line(browser, "c")).move_by_offset(0, -30).move_by_offset(0, -65).release().perform()
