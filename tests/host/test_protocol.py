@@ -4,6 +4,7 @@ import re
 import pytest
 
 from tests.host.harness import NOWHERE, Refused
+from tests.origin import faults
 from tests.queue.harness import slow
 from tests.support import ROOT, until
 from towline_host import protocol
@@ -85,6 +86,21 @@ async def test_progress_updates_touch_only_what_is_active(host, client, origin, 
         pass
     assert viewed == {id}
     assert figures["counts"] == {"paused": 1000, "downloading": 1} and figures["seconds_left"] > 0
+
+
+async def test_a_packages_speed_fades_when_nothing_else_changes(host, client, origin):
+    async def speed():
+        return (await client.event("packages"))["packages"][0]["figures"]["speed"]
+
+    gone = origin.serve("b", 1, faults.answer(503))
+    await client.add(origin.serve("a", 999), gone)
+    await until(lambda: [item.status for item in host.queue.catalog.items.values()] == ["completed", "waiting_retry"])
+    await client.call("set_mode", mode="paused")
+    await client.call("subscribe", overview=True)
+    assert await speed() > 0
+    host.clock.advance(4)
+    while await speed():
+        pass
 
 
 async def test_subscribers_hear_of_removals_and_of_the_drain(client, origin):

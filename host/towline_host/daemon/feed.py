@@ -29,6 +29,8 @@ class Feed:
         self._wanted, self._send = wanted, send
         self._items: set[int] = set()
         self._packages: set[int] = set()
+        self._moving: set[int] = set()
+        """Packages that were last sent with a speed, which can fade without any other change."""
         self._last_run = self._queue.tally.last_run
         self._first_id = id_number(wanted.since or "")
         self._news = asyncio.Event()
@@ -57,7 +59,7 @@ class Feed:
                 await self._send_snapshot()
             await self._send_overview([package.id for package in catalog.package_order()])
             while True:
-                await wait_at_most(self._news, _PROGRESS_SECONDS if catalog.running else None)
+                await wait_at_most(self._news, _PROGRESS_SECONDS if catalog.running or self._moving else None)
                 # In a run of small files, most have ended by the next batch, and are sent once rather than thrice.
                 pause = _PROGRESS_SECONDS if len(self._items) > _LARGE_BATCH else _BATCH_SECONDS
                 await self._send_changes()
@@ -77,6 +79,7 @@ class Feed:
     async def _send_changes(self) -> None:
         for attempt in self._queue.scheduler.running_attempts():
             self._note_item(attempt.item)
+        self._packages |= self._moving
         ids, package_ids, self._items, self._packages = sorted(self._items), sorted(self._packages), set(), set()
         self._news.clear()
         self._all_done.clear()
@@ -90,7 +93,8 @@ class Feed:
         if not self._wanted.overview:
             return
         packages = self._catalog.packages
-        changed = (views.package_view(packages[id], self._queue) for id in package_ids if id in packages)
+        self._moving = set()
+        changed = (self._package_view(packages[id]) for id in package_ids if id in packages)
         await self._send_batch("packages", "packages", changed, [id for id in package_ids if id not in packages])
         await self._send(protocol.OverviewChanged(overview=views.overview(self._scope)).model_dump_json().encode())
         if (run := self._queue.tally.last_run) and run is not self._last_run:
@@ -105,6 +109,12 @@ class Feed:
         for start in range(0, len(removed), _IDS_PER_PAGE):
             ids = [str(id) for id in removed[start : start + _IDS_PER_PAGE]]
             await self._send(_event(key, [], event=event, removed=ids))
+
+    def _package_view(self, package: Package) -> Message:
+        view = views.package_view(package, self._queue)
+        if view.figures.speed:
+            self._moving.add(package.id)
+        return view
 
     def _item_views(self, items: Iterable[Item]) -> Iterator[Message]:
         for item in items:
