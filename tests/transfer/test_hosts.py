@@ -60,6 +60,28 @@ async def test_a_forbidden_file_does_not_narrow_its_neighbours(origin, new_queue
     assert queue.engine.commons.hosts[origin.base].limit == 32
 
 
+@pytest.mark.parametrize("refusal", ["403", "503"])
+async def test_a_dead_link_does_not_keep_a_neighbour_at_one_connection(refusal, origin, new_queue, folder):
+    start = asyncio.Event()
+    good = origin.serve("good.bin", 24 * MIB, lambda exchange: start.wait(), f.rate(64 * KIB))
+    bad = origin.serve("bad.bin", 1, REFUSALS[refusal])
+    queue = await new_queue(clock=ManualClock())
+    await queue.add([Request(Link.parse(good.url))], folder)
+    await until(lambda: good.exchanges)
+    [item] = await queue.add([Request(Link.parse(bad.url))], folder)
+    await until(lambda: item.activity)
+    assert queue.engine.commons.hosts[origin.base].limit == 32
+    start.set()
+    await until(lambda: item.status == "waiting_retry" and len(origin.sending) > 20)
+
+
+async def test_files_without_ranges_find_a_limit_that_is_told_by_403(origin, new_queue, folder):
+    faults = f.no_ranges, f.rate(4 * MIB), f.connection_limit(1, REFUSALS["403"])
+    files = [origin.serve(f"{number}.bin", 400 * KIB, *faults) for number in range(6)]
+    await download_all(await new_queue(), files, folder)
+    assert refused(*files) < 20
+
+
 async def test_one_busy_answer_does_not_hold_a_file_behind_its_neighbour(origin, new_queue, folder):
     long, short = origin.serve("long.bin", MIB, f.rate(KIB)), origin.serve("short.bin", 10, f.on([1], f.answer(503)))
     queue = await new_queue(clock=ManualClock())

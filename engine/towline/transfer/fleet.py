@@ -364,6 +364,7 @@ class Fleet:
             if self._recovery.link_dead and not self._has_lifeline():
                 step = Next.GIVE_UP
         if step is Next.FEWER_CONNECTIONS:
+            host.refuses_good_links = True
             host.refused(demand)
         elif step is not Next.GO_ON and error.kind is not ErrorKind.RATE_LIMITED:
             # It fails with one connection too, so the earlier refusals were no limit.

@@ -1,6 +1,7 @@
 """Each host's budget of connections, shared by all downloads."""
 
 import asyncio
+import contextlib
 import time
 from collections import deque
 from collections.abc import Callable
@@ -47,10 +48,14 @@ class Host:
         self.in_use = 0
         self.total_bytes = 0
         self.throttled_at = 0.0
+        self.refuses_good_links = False
+        """It has turned away a request for a file that it does serve."""
         self._hosts = hosts
         self._cooling = 0
         self._waiters: deque[asyncio.Future[None]] = deque()
         self._demands: set[Demand] = set()
+        self._doubted: dict[Demand, asyncio.Event] = {}
+        self._departures = 0
         self._governor: Governor | None = None
         self._observed_at = self._throttled_seconds = 0.0
 
@@ -72,6 +77,8 @@ class Host:
 
     def leave(self, demand: Demand) -> None:
         self._demands.discard(demand)
+        self._departures += 1
+        self._wake_doubted()
         self.allowance.remember(demand)
         if not self._demands:
             self._hosts.active.discard(self)
@@ -133,10 +140,12 @@ class Host:
     def take(self) -> None:
         self.in_use += 1
         self._hosts.in_use += 1
+        self._wake_doubted()
 
     def release(self, *, cut_off: bool) -> None:
         self.in_use -= 1
         self._hosts.in_use -= 1
+        self._wake_doubted()
         if cut_off:
             self._cooling += 1
             asyncio.get_running_loop().call_later(_CUT_OFF_GRACE, self._cooled)
@@ -162,6 +171,38 @@ class Host:
 
     def refused(self, demand: Demand) -> None:
         self.allowance.refused(demand, self.in_use, time.monotonic())
+
+    async def sit_out(self, demand: Demand, seconds: float) -> bool:
+        """After a first request was refused, wait until asking again could tell more. False if it can now.
+
+        Its link is more often dead than one too many. Where no neighbour has a second connection to give up,
+        taking the refusal for a limit would only keep them all at one.
+        """
+
+        def deadlocked() -> bool:
+            limited = self.refuses_good_links and self.allowance.limit(self._hosts.per_host) < self._hosts.per_host
+            return not limited and 0 < self.in_use <= len(self._demands) - len(self._doubted)
+
+        changed = self._doubted[demand] = asyncio.Event()
+        try:
+            if not deadlocked():
+                return False
+            self.allowance.pardon(demand)
+            self.hand_out()
+            departures = self._departures
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while deadlocked() and departures == self._departures:
+                        changed.clear()
+                        await changed.wait()
+            return True
+        finally:
+            del self._doubted[demand]
+
+    def _wake_doubted(self) -> None:
+        """At once, or the next download in line would always take the freed connection first."""
+        for changed in self._doubted.values():
+            changed.set()
 
 
 class Hosts:

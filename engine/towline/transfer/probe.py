@@ -1,6 +1,7 @@
 """A transfer's first request. It tries each way of asking before it calls the link a failure."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 
 from towline.errors import DownloadError, ErrorKind
@@ -9,7 +10,8 @@ from towline.sources.base import Range, Reply, Source
 from towline.transfer.hosts import HostSlot, Seat
 from towline.transfer.recovery import STALE_LINK, is_refusal, may_be_the_range, smaller_range
 
-_REFUSALS_TAKEN_FOR_A_LIMIT = 3
+# For each refusal that is taken for a limit, the longest wait for a neighbour to make room.
+_PATIENCE = (0.5, 5, 600)
 _SHORT_WAIT = 5
 
 Inspect = Callable[[Reply], Awaitable[None]]
@@ -29,20 +31,21 @@ class Probe:
 
     async def open(self, wanted: Range | None) -> Reply:
         """`wanted` starts at 0."""
-        refusals, other_address_tried = 0, False
+        refusals, other_address_tried, refused_at = 0, False, 0
         while True:
             try:
-                return await self.request(wanted)
+                reply = await self.request(wanted)
             except DownloadError as error:
                 host, wait = self._seat.host, error.retry_after or 0
-                crowded = is_refusal(error) and host.in_use > 0 and refusals < _REFUSALS_TAKEN_FOR_A_LIMIT
+                crowded = is_refusal(error) and host.in_use > 0 and refusals < len(_PATIENCE)
+                refused_at = 0
+                if crowded and wait <= _SHORT_WAIT:
+                    refused_at = await self._wait_for_room(error, _PATIENCE[refusals])
+                    refusals += 1
+                    continue
                 if crowded:
                     host.refused(self._seat.demand)
-                if crowded and wait <= _SHORT_WAIT:
-                    refusals += 1
-                    self.tell(f"Waiting for a free connection, since {host_of(host.origin)} refused one more.")
-                    await asyncio.sleep(wait)
-                elif self._source.link.final_url and not other_address_tried and _may_be_the_address(error):
+                if self._source.link.final_url and not other_address_tried and _may_be_the_address(error):
                     self._refresh, other_address_tried = not self._refresh, True
                 elif wanted and self.varies_range and (smaller := smaller_range(error, wanted.end)):
                     wanted, self.largest_range = Range(0, smaller), smaller
@@ -53,6 +56,23 @@ class Probe:
                         host.allowance.pardon(self._seat.demand)
                         host.hand_out()
                     raise
+            else:
+                if refused_at:  # The link works, so that was a limit after all.
+                    self._seat.host.refuses_good_links = True
+                    self._seat.host.allowance.refused(self._seat.demand, refused_at, time.monotonic())
+                return reply
+
+    async def _wait_for_room(self, error: DownloadError, patience: float) -> int:
+        """Return how many connections were open at the refusal, unless the host has been told of it."""
+        host, demand = self._seat.host, self._seat.demand
+        in_use = host.in_use
+        self.tell(f"Waiting for a free connection, since {host_of(host.origin)} refused one more.")
+        says_so = error.kind is ErrorKind.RATE_LIMITED or error.retry_after
+        if not says_so and await host.sit_out(demand, patience):
+            return in_use
+        host.refused(demand)
+        await asyncio.sleep(error.retry_after or 0)
+        return 0
 
     async def request(self, wanted: Range | None) -> Reply:
         slot, reply = HostSlot(self._seat.hosts), None
