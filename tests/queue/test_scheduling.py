@@ -6,9 +6,10 @@ from tests.origin import faults
 from tests.queue.harness import LARGE, Gate, hurry, requests, settle, slow, statuses
 from tests.support import ManualClock, names, until
 from towline.errors import InvalidInput
+from towline.links import Link
 from towline.options import Options
 from towline.queue import arranging, timetable
-from towline.queue.model import Mode, Priority
+from towline.queue.model import Mode, Priority, Request
 from towline.queue.store import Store
 
 
@@ -189,3 +190,12 @@ async def test_an_item_says_that_it_waits_for_a_free_connection(new_queue, origi
     queue.pause(running)
     await queue.drained()
     assert (item.status, item.activity) == ("completed", None)
+
+
+@pytest.mark.parametrize(("package", "called"), [(None, "real.bin"), ("get", "get")])
+async def test_a_package_follows_its_only_file_unless_the_user_named_it(package, called, new_queue, origin, folder):
+    file = origin.serve("get", 10, faults.headers({"Content-Disposition": "attachment; filename=real.bin"}))
+    queue = await new_queue()
+    [item] = await queue.add([Request(Link.parse(file.url))], folder, package=package)
+    await queue.drained()
+    assert (item.name, queue.catalog.packages[item.package_id].name) == ("real.bin", called)

@@ -18,7 +18,7 @@ def rename(queue: Queue, package: Package, name: str) -> None:
     """Its folder stays where it is."""
     if not name.strip():
         raise InvalidInput("a package's name cannot be empty")
-    package.name = name.strip()
+    package.name, package.named = name.strip(), True
     queue.catalog.package_changed(package)
     for item in queue.catalog.members[package.id]:
         queue.catalog.announce(item)

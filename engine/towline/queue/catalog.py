@@ -140,7 +140,7 @@ class Catalog:
             return
         old, item.name = item.name, name
         package = self.packages.get(item.package_id)
-        if package and package.name == old and self.members[package.id] == {item}:
+        if package and not package.named and package.name == old and self.members[package.id] == {item}:
             package.name = name
             self.package_changed(package)
 

@@ -95,7 +95,7 @@ async def _give_way(catalog: Catalog, item: Item, requests: list[Request], title
     catalog.on_arrival(members)
     if item.status is not Status.REMOVED:
         if alone:
-            package.name = title if package.name == item.name else package.name
+            package.name = title if package.name == item.name and not package.named else package.name
             package.folder, package.loose = str(folder), False
             catalog.package_changed(package)
         catalog.set_status(item, Status.REMOVED)

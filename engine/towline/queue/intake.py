@@ -32,6 +32,7 @@ class Place:
     password: str | None = field(default=None, repr=False)
     extract: bool = False
     loose: bool = False
+    named: bool = False
 
     def folder_for(self, request: Request) -> Path:
         return beneath(self.folder, request.subfolder) if request.subfolder else self.folder
@@ -60,8 +61,8 @@ def find_place(
     elif own_subfolder and (package or len(requests) > 1):
         folder /= safe_name(name)
     else:
-        return Place(name, folder, existing, loose=own_subfolder)
-    return Place(name, folder, existing)
+        return Place(name, folder, existing, loose=own_subfolder, named=bool(package))
+    return Place(name, folder, existing, named=bool(package))
 
 
 async def take_in(
@@ -75,7 +76,8 @@ async def take_in(
     if package is None:
         id = catalog.last_package_id = catalog.last_package_id + 1
         package = Package(id, place.name, *made[None], id, place.priority, place.enabled, loose=place.loose)
-    if place.password or place.extract:
+    if place.password or place.extract or place.named:
+        package.named |= place.named
         package.password, package.extract = place.password or package.password, place.extract or package.extract
         catalog.package_changed(package)
     first_id, items = catalog.last_item_id + 1, []

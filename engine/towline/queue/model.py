@@ -92,6 +92,8 @@ class Package:
     """Unpack all of its archives, not only those that are unpacked by default."""
     loose: bool = False
     """Its one file lies in the download folder, so several would get a subfolder."""
+    named: bool = False
+    """The user gave it its name, so it does not follow that of its only file."""
 
     @property
     def rank(self) -> tuple[int, float]:

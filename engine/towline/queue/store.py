@@ -12,7 +12,7 @@ from pathlib import Path
 from towline.queue.model import Finished, Item, Package, QueueState
 from towline.queue.records import decode_item, decode_package, decode_state
 
-VERSION = 2
+VERSION = 3
 MAX_HISTORY = 200_000
 _SCHEMA = f"""
 BEGIN;
