@@ -13,7 +13,7 @@ from tests.support import ROOT, ManualClock, assert_whole, fetch_some, names, re
 from towline.links import Link
 from towline.queue.model import Request
 from towline.system import files
-from towline.transfer import checkpoint, partfile
+from towline.transfer import checkpoint, partfile, smallfile
 from towline.units import KIB, MIB
 
 SIZE = 8 * MIB
@@ -287,3 +287,34 @@ async def test_two_that_want_one_file_do_not_share_its_part(origin, fetch, folde
     second = await fetch(file.url)
     assert (second.status, second.error_kind) == ("failed", "file_locked")
     assert_whole(await first, file.content, folder)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="no named pipes in folders")
+@pytest.mark.parametrize("pipe", ["a.bin.part", "a.bin.part.towline"])
+async def test_a_pipe_under_a_working_name_is_passed_by(pipe, origin, fetch, folder):
+    os.mkfifo(folder / pipe)
+    file = origin.serve("a.bin", MIB)
+    assert_whole(await fetch(file.url), file.content)
+    assert (folder / pipe).is_fifo() and len(names(folder)) == 2
+
+
+async def test_a_file_taken_over_from_a_killed_run_loses_its_hidden_name(new_queue, folder):
+    queue, link = await new_queue(), Link.parse("http://127.0.0.1:1/a.bin")
+    (folder / "a.bin").write_bytes(b"whole")
+
+    def adopt(items):
+        os.link(folder / "a.bin", folder / smallfile.hidden_name(items[0].key))
+        queue.adopt_file(items[0], str(folder / "a.bin"), 5, None, None)
+
+    queue.catalog.on_arrival = adopt
+    await queue.add([Request(link)], folder, paused=True)
+    assert names(folder) == ["a.bin"]
+
+
+async def test_a_disk_too_full_for_a_checkpoint_is_left_clean(origin, fetch, folder, monkeypatch):
+    def no_room(path, record):
+        path.touch()
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(checkpoint, "create", no_room)
+    assert ((await fetch(origin.serve("a.bin", MIB).url)).error_kind, names(folder)) == ("disk_full", [])

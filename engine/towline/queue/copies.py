@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-import itertools
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -12,11 +12,10 @@ from towline.checksums import Checksum
 from towline.queue.model import Item
 from towline.system import files
 from towline.transfer.checkpoint import Finished
+from towline.transfer.destination import corrupt_name, free_paths
 from towline.transfer.hashing import Hasher
-from towline.transfer.names import MAX_NAME_BYTES, numbered
 from towline.units import MIB
 
-_MARK = ".corrupt"
 # A thread cannot be cancelled, so it is given a little at a time.
 _STEP = 64 * MIB
 
@@ -28,22 +27,14 @@ async def read_checksum(path: Path, algorithm: str) -> Checksum:
     return hasher.result
 
 
-def _marked(name: str, number: int = 0) -> str:
-    return numbered(name, number, MAX_NAME_BYTES - len(_MARK)) + _MARK
-
-
 def set_aside(path: Path) -> Path | None:
     """It blocks. A file that cannot be renamed stays as it is, and its replacement gets a number."""
-    for number in itertools.count():
-        target = path.with_name(_marked(path.name, number))
-        try:
-            files.rename_new(path, target)
-            break
-        except FileExistsError:
-            continue
-        except OSError:
-            return None
-    return target
+    with contextlib.suppress(OSError):
+        for target in free_paths(path.parent, partial(corrupt_name, path.name)):
+            with contextlib.suppress(FileExistsError):
+                files.rename_new(path, target)
+                return target
+    return None
 
 
 class KeptCopy:
@@ -61,7 +52,7 @@ class KeptCopy:
         if item.checksum and item.corrupt_copy and item.unchecked:
             return cls(Path(item.corrupt_copy), item.checksum)
         if item.checksum and search and not (item.corrupt_copy or item.checksum_source):
-            return cls(Path(item.folder, _marked(item.name)), item.checksum)
+            return cls(Path(item.folder, corrupt_name(item.name)), item.checksum)
         return None
 
     async def check(self, on_change: Callable[[], None]) -> None:

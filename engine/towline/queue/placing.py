@@ -4,25 +4,25 @@ Every call blocks.
 """
 
 import errno
-import itertools
 import os
 import shutil
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from towline.system import files
-from towline.transfer.destination import WORKING_NAME_BYTES, checkpoint_path, part_path
-from towline.transfer.names import MAX_NAME_BYTES, numbered
+from towline.transfer.destination import WORKING_NAME_BYTES, checkpoint_path, free_paths, part_path
+from towline.transfer.names import numbered
 
 
 def place_file(source: Path, folder: Path, name: str) -> Path:
-    target = next(_free_names(folder, name, MAX_NAME_BYTES))
+    target = next(free_paths(folder, partial(numbered, name)))
     _duplicate(source, target)
     return target
 
 
 def place_part(source: Path, folder: Path, name: str) -> Path:
-    target = next(_free_names(folder, name, WORKING_NAME_BYTES))
+    paths = free_paths(folder, partial(numbered, name, max_bytes=WORKING_NAME_BYTES))
+    target = next(path for path in paths if not os.path.lexists(part_path(path)))
     _duplicate(part_path(source), part_path(target))
     try:
         _duplicate(checkpoint_path(source), checkpoint_path(target))
@@ -30,13 +30,6 @@ def place_part(source: Path, folder: Path, name: str) -> Path:
         part_path(target).unlink()
         raise
     return target
-
-
-def _free_names(folder: Path, name: str, max_bytes: int) -> Iterator[Path]:
-    for number in itertools.count():
-        path = folder / numbered(name, number, max_bytes)
-        if not any(map(os.path.lexists, (path, part_path(path), checkpoint_path(path)))):
-            yield path
 
 
 def _duplicate(source: Path, target: Path) -> None:

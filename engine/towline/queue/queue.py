@@ -1,6 +1,7 @@
 """The queue as its users see it. The daemon runs one with a store; `towline get` and the library run one without."""
 
 import asyncio
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from towline.checksums import Checksum
-from towline.errors import InvalidInput
+from towline.errors import DownloadError, InvalidInput
 from towline.links import Link
 from towline.options import Options
 from towline.pipeline import Engine
@@ -152,6 +153,8 @@ class Queue:
         self.finisher.look_for_tools()
         items = await intake.take_in(self.catalog, requests, place, self.clock.now(), paused=paused, handoff=handoff)
         self.catalog.on_arrival(items)
+        for adopted in [item for item in items if item.path]:
+            await self._clean_up_after(adopted)
         await self.finisher.forecast()
         try:
             await self.catalog.saved()
@@ -163,6 +166,12 @@ class Queue:
                 self.scheduler.watch(item)
         self.scheduler.link_checks.look_at(items)
         return items
+
+    async def _clean_up_after(self, adopted: Item) -> None:
+        """The run that finished its file may have been killed before it removed the working name."""
+        with contextlib.suppress(DownloadError):
+            folder = await self.engine.commons.folder(Path(adopted.folder))
+            await discard_leftovers(replace(adopted, working_name=folder.unfinished.get(adopted.key)))
 
     def adopt_file(self, item: Item, path: str, size: int, served_name: str | None, unpacked: str | None) -> None:
         """Complete an item that has not started with the file of an earlier run, which was `unpacked` to there."""

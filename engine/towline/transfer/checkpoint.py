@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import stat
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -149,9 +150,11 @@ def decode(data: bytes) -> Checkpoint | None:
 
 def load(path: Path) -> Checkpoint | None:
     try:
+        if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a pipe would block.
+            return None
         with open(path, "rb") as file:
             return decode(file.read(_MAX_BYTES))
-    except (FileNotFoundError, IsADirectoryError):
+    except FileNotFoundError:
         return None
 
 

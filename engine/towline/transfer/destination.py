@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
+import itertools
 import os
 import shutil
-from collections.abc import Iterator
+import stat
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from towline.errors import DownloadError, ErrorKind
@@ -38,6 +41,21 @@ def scratch_path(folder: Path, link: str) -> Path:
     return folder / f".{link}.towline-join"
 
 
+def corrupt_name(name: str, number: int = 0) -> str:
+    """What a file is kept as when it fails its checksum."""
+    return numbered(name, number, MAX_NAME_BYTES - len(_CORRUPT_SUFFIX)) + _CORRUPT_SUFFIX
+
+
+def free_paths(
+    folder: Path, naming: Callable[[int], str], numbers: Iterable[int] | None = None, own: Path | None = None
+) -> Iterator[Path]:
+    """The numbered names that no file has, and that no download is working under, apart from the caller's `own`."""
+    for number in numbers or itertools.count():
+        path = folder / naming(number)
+        if not os.path.lexists(path) and (path == own or not os.path.lexists(checkpoint_path(path))):
+            yield path
+
+
 def clean_up(target: Path, link: str) -> None:
     """Remove the part file and checkpoint at a working name, unless they are another download's or in use."""
     if SMALL_PART.fullmatch(target.name):
@@ -54,6 +72,14 @@ def clean_up(target: Path, link: str) -> None:
         part.path.unlink()
     shutil.rmtree(scratch_path(target.parent, link), ignore_errors=True)
     checkpoints.delete(checkpoint_path(target))
+
+
+def _is_odd(path: Path) -> bool:
+    """A symbolic link, a folder or a pipe is nothing that Towline made."""
+    try:
+        return not stat.S_ISREG(os.lstat(path).st_mode)
+    except FileNotFoundError:
+        return False
 
 
 class Destination:
@@ -107,7 +133,7 @@ class Destination:
             return True
         if not found and os.path.lexists(target):
             return False
-        if os.path.islink(part_path(target)) or os.path.isdir(part_path(target)) or os.path.islink(record):
+        if _is_odd(part_path(target)) or (recorded and _is_odd(record)):
             return False
         part = PartFile.lock(part_path(target))
         if part is None:
@@ -124,10 +150,20 @@ class Destination:
         if found:
             self._continue_from(found)
         else:
-            checkpoints.create(record, self.checkpoint)
-            if part.length:
-                part.truncate(0)
+            self._begin()
         return True
+
+    def _begin(self) -> None:
+        try:
+            checkpoints.create(checkpoint_path(self.target), self.checkpoint)
+        except OSError:  # A full disk. Without a checkpoint, nothing would later know these names as ours.
+            self.claimed = False
+            self.part.close()
+            self.part.path.unlink()
+            checkpoints.delete(checkpoint_path(self.target))
+            raise
+        if self.part.length:
+            self.part.truncate(0)
 
     def _is_ours(self, found: Checkpoint, adoptable: Identity | None) -> bool:
         if found.link == self.checkpoint.link:
@@ -142,10 +178,10 @@ class Destination:
 
     def _is_there(self, finished: Finished) -> bool:
         try:
-            stat = os.stat(self.folder.path / finished.name)
+            found = os.stat(self.folder.path / finished.name)
         except FileNotFoundError:
             return False
-        return (stat.st_size, stat.st_mtime_ns) == (finished.size, finished.modified_ns)
+        return (found.st_size, found.st_mtime_ns) == (finished.size, finished.modified_ns)
 
     def _continue_from(self, found: Checkpoint) -> None:
         """Trust no byte beyond the part file's end, and say so on disk before it is pre-sized again."""
@@ -178,7 +214,7 @@ class Destination:
             self.part.truncate(size)
         files.mark_as_downloaded(self.part.path)
         modified_ns = self.part.flush().st_mtime_ns
-        for path in self._free_names(name, ""):
+        for path in self._free_paths(name, numbered):
             finished = Finished(path.name, size, modified_ns, verified)
             checkpoints.note_finished(checkpoint_path(self.target), finished)
             if self._rename_to(path):
@@ -190,15 +226,10 @@ class Destination:
         """Keep a complete file that failed its checksum, under a name that says so."""
         self.part.flush()
         self.rewrite(Checkpoint(self.checkpoint.link, self.checkpoint.place))
-        return next(path for path in self._free_names(name, _CORRUPT_SUFFIX) if self._rename_to(path))
+        return next(path for path in self._free_paths(name, corrupt_name) if self._rename_to(path))
 
-    def _free_names(self, name: str, suffix: str) -> Iterator[Path]:
-        usual = (numbered(name, number, MAX_NAME_BYTES - len(suffix)) for number in self.folder.numbers(name))
-        for candidate in usual:
-            path = self.folder.path / (candidate + suffix)
-            reserved = path != self.target and os.path.lexists(checkpoint_path(path))
-            if not reserved and not os.path.lexists(path):
-                yield path
+    def _free_paths(self, name: str, naming: Callable[[str, int], str]) -> Iterator[Path]:
+        return free_paths(self.folder.path, partial(naming, name), self.folder.numbers(name), self.target)
 
     def _rename_to(self, path: Path) -> bool:
         if os.name == "nt":

@@ -6,6 +6,7 @@ import errno
 import itertools
 import os
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +52,9 @@ class Folder:
     def _check(self) -> None:
         if not os.access(self.path, os.W_OK):
             os.stat(self.path)
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            read_only = sys.platform != "win32" and os.statvfs(self.path).f_flag & os.ST_RDONLY
+            code = errno.EROFS if read_only else errno.EACCES
+            raise OSError(code, os.strerror(code))
         self._checked_at = time.monotonic()
 
     def numbers(self, name: str) -> Iterator[int]:
