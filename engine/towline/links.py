@@ -122,6 +122,12 @@ def name_in(url: str) -> str:
     return unquote(url.partition("?")[0].rpartition("/")[2].partition(";")[0])
 
 
+def name_behind(url: str, final_url: str) -> str:
+    """The name in a link that led to `final_url`. A storage address often ends in a bare id, and the link has it."""
+    last, first = name_in(final_url), name_in(url)
+    return next((name for name in (last, first) if "." in name), last or first)
+
+
 def split_login(url: str) -> tuple[str, str | None]:
     """The URL without `user:password@`, and those as an Authorization value."""
     if url.startswith(MAGNET):

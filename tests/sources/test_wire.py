@@ -23,6 +23,7 @@ from towline.sources.http.head import MalformedResponse, take_head
 from towline.units import KIB, MIB
 
 BODY = Content(3000).read()
+ZIPPED = gzip.compress(BODY, mtime=0)
 OK, LENGTH = b"HTTP/1.1 200 OK\r\n", b"Content-Length: 3000\r\n"
 CHUNKS = b"3e8\r\n%b\r\n7D0\r\n%b\r\n0\r\n\r\n" % (BODY[:1000], BODY[1000:])
 
@@ -34,6 +35,8 @@ ODD = {
     "spaces after a chunk's size": OK + b"Transfer-Encoding: chunked\r\n\r\nbb8  \r\n%b\r\n0\r\n\r\n" % BODY,
     "junk after the last chunk": OK + b"Transfer-Encoding: chunked\r\n\r\n" + CHUNKS + b"junk",
     "identity transfer coding": OK + b"Transfer-Encoding: identity\r\n" + LENGTH + b"\r\n" + BODY,
+    "gzip as a transfer coding": OK
+    + b"Transfer-Encoding: gzip, chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(ZIPPED), ZIPPED),
     "length twice": OK + LENGTH + LENGTH + b"\r\n" + BODY,
     "length as a list": OK + b"Content-Length: 3000, 3000\r\n\r\n" + BODY,
     "length that is no number": OK + b"Content-Length: -1\r\n\r\n" + BODY,
@@ -126,6 +129,18 @@ async def test_compressed_bytes_that_end_early_are_not_a_file(coding, origin, fe
 async def test_a_tar_gz_keeps_its_own_gzip_bytes(sent, origin, fetch, folder):
     file = origin.serve("a.tar.gz", sent, f.headers({"Content-Encoding": "gzip"}))
     assert_whole(await fetch(file.url), Literal(PACKED["gzip"]), folder)
+
+
+@pytest.mark.parametrize(("path", "name"), [("a.tar.gz", None), ("get.php", "a.tar.gz")])
+async def test_gzip_bytes_are_kept_wherever_the_name_comes_from(path, name, origin, fetch, folder):
+    stored = origin.serve("blobs/17", ZIPPED, f.headers({"Content-Encoding": "gzip"}))
+    item = await fetch(origin.serve(path, 1, f.redirect(stored.url)).url, name=name)
+    assert_whole(item, stored.content, folder)
+
+
+async def test_backslashes_in_a_redirect_are_slashes(origin, fetch, folder):
+    file = origin.serve("files/a.bin", 10)
+    assert_whole(await fetch(origin.serve("get", 1, f.redirect("\\files\\a.bin")).url), file.content, folder)
 
 
 SLOW_READER = """

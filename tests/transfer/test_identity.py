@@ -159,3 +159,42 @@ async def test_small_ranges_resume_too(origin, new_queue, folder):
     file.exchanges.clear()
     assert_whole(await resumed(queue, item), file.content, folder)
     assert file.bytes_sent < 60 * MIB
+
+
+EXPIRED = f.version(Literal(b"Link expired"))
+NOTICES = {
+    "words of the file's own type": [EXPIRED, f.no_ranges, f.no_validators],
+    "a static text": [EXPIRED, f.headers({"Content-Type": "text/plain"})],
+    "a picture": [f.version(Content(5000)), f.headers({"Content-Type": "image/png"})],
+    "a storage service's 400": [f.answer(400, b"<Error><Code>ExpiredToken</Code></Error>")],
+}
+
+
+@pytest.mark.parametrize("notice", NOTICES)
+async def test_a_notice_in_the_files_place_costs_no_bytes(notice, origin, new_queue, folder):
+    file, queue = origin.serve("a.bin", SIZE, SLOW), await new_queue()
+    item = await fetch_some(queue, file.url, folder, MIB)
+    file.faults[:] = NOTICES[notice]
+    held = item.bytes_held
+    assert ((await resumed(queue, item)).status, item.bytes_held) == ("waiting_link", held)
+
+
+@pytest.mark.parametrize(
+    ("body", "fault"), [(b"A short file", f.no_ranges), (b"", f.answer(416, b"", {"Content-Range": "bytes */0"}))]
+)
+async def test_a_file_that_became_tiny_is_a_new_version(body, fault, origin, new_queue, folder):
+    file, queue = origin.serve("a.bin", SIZE, SLOW), await new_queue()
+    item = await fetch_some(queue, file.url, folder, MIB)
+    file.faults[:] = [f.version(Literal(body)), fault]
+    assert_whole(await resumed(queue, item), Literal(body), folder)
+
+
+async def test_one_stream_takes_no_ranges_from_a_server_that_always_says_206(origin, fetch, folder):
+    good = Content(2 * MIB)
+
+    def always_partial(exchange):
+        exchange.range = exchange.range or (0, None)
+
+    wrong_ranges = f.mid_file(f.version(Content(2 * MIB, seed=9)))
+    faults = f.rate(8 * MIB), always_partial, wrong_ranges, f.headers(VALIDATORS["an ETag that does not change"])
+    assert_whole(await fetch(origin.serve("a.bin", good, *faults).url), good, folder)

@@ -1,6 +1,7 @@
 """Checksums given by the user or stated by the server, and pages in place of files."""
 
 import base64
+import gzip
 import hashlib
 
 import pytest
@@ -96,6 +97,12 @@ HTML = {"Content-Type": "text/html; charset=utf-8"}
         ("a.iso", b"Too many downloads, come back later", HTML),
         ("a.mp4", b'{"error": "expired"}', {"Content-Type": "application/json"}),
         ("a.zip", b"Link expired", {"Content-Type": "text/plain"}),
+        ("a.zip", b'{"title": "expired"}', {"Content-Type": "application/problem+json"}),
+        ("a.zip", b"<!-- node 3 -->\n" + f.PAGE, {}),
+        ("a.zip", f.PAGE.decode().encode("utf-16"), HTML),
+        ("a.zip", b"", HTML),
+        ("a.tar.gz", gzip.compress(f.PAGE, mtime=0), HTML | {"Content-Encoding": "gzip"}),
+        ("a.parquet", b"Link expired", HTML),
         ("a.csv", f.PAGE, HTML),
         ("download.php", b"<script>location = '/login'</script>", HTML),
         ("share/123", f.PAGE, HTML),
@@ -123,6 +130,9 @@ async def test_a_redirect_to_a_login_page_is_not_the_file(origin, fetch, folder)
         ("export.csv", b"a,b\n1,2\n", HTML, "export.csv"),
         ("a.zip", b"PK\x03\x04<html>", HTML, "a.zip"),
         ("a.bin", b"plain text", {}, "a.bin"),
+        ("a.zip", b"", {}, "a.zip"),
+        ("a.html.gz", gzip.compress(f.PAGE, mtime=0), HTML | {"Content-Encoding": "gzip"}, "a.html.gz"),
+        ("a.tar.gz", gzip.compress(bytes(512), mtime=0), HTML | {"Content-Encoding": "gzip"}, "a.tar.gz"),
     ],
 )
 async def test_what_only_looks_like_a_page_is_saved(path, body, headers, saved, origin, fetch, folder):

@@ -51,7 +51,8 @@ class Feed:
             job,
             commons,
             Recovery(ranges_shown=answer.partial, largest_range=probe.largest_range),
-            ranges=self.ranges or answer.partial,
+            # One stream is all that a misbehaving server is trusted with, unless it will not send that much.
+            ranges=self.ranges or (answer.partial and answer.end != answer.identity.size),
             piece=_piece_size(work, part),
             fleets=fleets,
         )

@@ -4,7 +4,7 @@ import re
 import sys
 import unicodedata
 
-from towline.links import name_in
+from towline.links import name_behind
 from towline.sources.base import Reply
 
 MAX_NAME_BYTES = 255
@@ -33,10 +33,8 @@ def safe_name(name: str) -> str:
 
 
 def name_for(reply: Reply, url: str, chosen: str | None) -> str:
-    in_urls = name_in(reply.address), name_in(url)
-    # A storage address often ends in a bare id, where the link itself has the name.
-    from_url = next((name for name in in_urls if "." in name), in_urls[0] or in_urls[1])
-    return safe_name(chosen or reply.name or from_url or ("index.html" if reply.content_type == "text/html" else ""))
+    name = chosen or reply.name or name_behind(url, reply.address)
+    return safe_name(name or ("index.html" if reply.content_type == "text/html" else ""))
 
 
 def fitted(name: str, max_bytes: int, mark: str = "") -> str:

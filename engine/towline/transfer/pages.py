@@ -1,5 +1,6 @@
 """Tells a web page from the file that was expected in its place."""
 
+import codecs
 import re
 
 from towline.errors import DownloadError, ErrorKind
@@ -11,23 +12,24 @@ HTML_TYPES = ("text/html", "application/xhtml+xml")
 _SNIFF_BYTES = 256
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml", ".mht", ".mhtml")
 BINARY_NAME = re.compile(
-    r"\.(7z|aac|apk|appimage|avi|avif|bin|bz2|cab|cb[rz]|deb|dll|dmg|docx|epub|exe|flac|flv|gguf|gif|gz|img|iso"
-    r"|jar|jpe?g|m4[abv]|mkv|mov|mp[34]|mpe?g|msix?|ogg|opus|pdf|pkg|png|pptx|rar|rpm|safetensors|tar|tgz"
-    r"|wav|web[mp]|whl|wmv|xlsx|xz|zip|zst|[rz0]\d\d)$",
+    r"\.(7z|aac|apk|appimage|avi|avif|bin|bz2|cab|cb[rz]|ckpt|deb|dll|dmg|docx|epub|exe|flac|flv|gguf|gif|gz|h5|heic"
+    r"|img|ipa|iso|jar|jpe?g|lz4|m4[abv]|mkv|mobi|mov|mp[34]|mpe?g|msix?|np[yz]|od[pst]|ogg|onnx|opus|ova|parquet"
+    r"|pdf|pkg|png|pptx|qcow2|rar|rpm|safetensors|sqlite3?|tar|tbz2?|tgz|tiff?|txz|vhdx?|wav|web[mp]|whl|wmv|xlsx"
+    r"|xz|zip|zst|[rz0]\d\d)$",
     re.IGNORECASE,
 )
 _LEAD_IN = rb"(?:\xef\xbb\xbf)?\s*"
-_DOCUMENT = re.compile(_LEAD_IN + rb"(?:<\?xml[^>]*>\s*)?<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
+_DOCUMENT = re.compile(_LEAD_IN + rb"(?:<(?:\?xml|!--)[^>]*>\s*)*<(!doctype\s+html|html|head|body)[\s>]", re.IGNORECASE)
 _MARKUP = re.compile(_LEAD_IN + rb"(<[!?a-z]|$)", re.IGNORECASE)
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_MESSAGE_TYPES = (*HTML_TYPES, "application/json", "application/xml", "text/xml", "text/plain", "")
+_MESSAGE_TYPE = re.compile(r"text/(html|xml|plain)|application/(.+\+)?(json|xml)|")
 _MESSAGE_SIZE = 16 * KIB
 
 
 def _page_error() -> DownloadError:
     return DownloadError(
         ErrorKind.NOT_A_FILE,
-        "The server sent a web page instead of the file, perhaps a login or an error. "
+        "The server sent a web page or a short message instead of the file, perhaps a login or an error. "
         "(To save such a page, give it a name that ends in .html.)",
     )
 
@@ -43,26 +45,35 @@ async def is_page(reply: Reply, expected_name: str) -> bool:
     if not binary_expected and not (labelled_html and reply.name is None):
         return False
     first = await reply.peek(_SNIFF_BYTES)
-    if not first or _BINARY_BYTE.search(first):
+    if not first:
+        return labelled_html and bool(binary_expected)
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        first = first.decode("utf-16", "replace").encode()
+    if _BINARY_BYTE.search(first):
         return False
     if _DOCUMENT.match(first) or (labelled_html and _MARKUP.match(first)):
         return True
     may_be_anything = not reply.content_type or (
         reply.content_type == "text/plain" and expected_name.lower().endswith((".bin", ".img"))
     )
-    return bool(binary_expected) and not may_be_anything and await _is_short_message(reply)
+    suspect = binary_expected and not may_be_anything and _MESSAGE_TYPE.fullmatch(reply.content_type)
+    return bool(suspect) and await _is_short(reply)
 
 
-async def _is_short_message(reply: Reply) -> bool:
-    if reply.content_type not in _MESSAGE_TYPES or (reply.identity.size or 0) >= _MESSAGE_SIZE:
-        return False
-    return len(await reply.peek(_MESSAGE_SIZE)) < _MESSAGE_SIZE
+async def _is_short(reply: Reply) -> bool:
+    return (reply.identity.size or 0) < _MESSAGE_SIZE and len(await reply.peek(_MESSAGE_SIZE)) < _MESSAGE_SIZE
 
 
 async def _is_message_instead(reply: Reply, ours: Identity) -> bool:
-    """A few words, such as "link expired", where a large file of another type was. That is no new version."""
-    unlike = not reply.partial and reply.content_type != ours.content_type
-    return unlike and (ours.size or 0) > 4 * _MESSAGE_SIZE and await _is_short_message(reply)
+    """A notice, such as "link expired", where a large file was. A new version would be served like the old one."""
+    theirs = reply.identity
+    emptied = theirs.size == 0 and reply.ranges
+    if emptied or (reply.partial and theirs.size is None) or (ours.size or 0) <= 4 * _MESSAGE_SIZE:
+        return False
+    if theirs.content_type != ours.content_type:
+        return await _is_short(reply)
+    lost_validators = bool(ours.etag or ours.modified) and not (theirs.etag or theirs.modified)
+    return lost_validators and await _is_short(reply) and not _BINARY_BYTE.search(await reply.peek(_SNIFF_BYTES))
 
 
 async def refuse_page(reply: Reply, url: str, chosen_name: str | None, ours: Identity) -> None:

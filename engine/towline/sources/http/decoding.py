@@ -1,5 +1,6 @@
 """Undoes a Content-Encoding that a server applied although it was asked not to."""
 
+import re
 import sys
 import zlib
 from collections.abc import Callable
@@ -16,8 +17,10 @@ else:
     from backports import zstd
 
 _BLOCK = 64 * 1024
+_DAMAGE = (zlib.error, zstd.ZstdError, brotli.error)
 _MAGIC = {"gzip": b"\x1f\x8b", "zstd": b"\x28\xb5\x2f\xfd"}
 _OWN_SUFFIXES = {"gzip": (".gz", ".tgz", ".svgz"), "zstd": (".zst", ".tzst"), "br": (".br",), "deflate": ()}
+_PAGE_START = re.compile(rb"(\xef\xbb\xbf)?\s*<[!?a-zA-Z]")
 _OWN_TYPES = {"gzip": ("application/gzip", "application/x-gzip"), "zstd": ("application/zstd",)}
 
 
@@ -92,7 +95,7 @@ class DecodedReply(Reply):
                 raise DownloadError(ErrorKind.FILE_TRUNCATED, "The compressed answer ended too early.")
             try:
                 self._output = self._decoder.decompress(data, _BLOCK)
-            except (zlib.error, zstd.ZstdError, brotli.error):
+            except _DAMAGE:
                 raise DownloadError(ErrorKind.FILE_CORRUPT, "The compressed answer is damaged.") from None
         count = min(len(view), len(self._output))
         view[:count], self._output = self._output[:count], self._output[count:]
@@ -106,21 +109,26 @@ class DecodedReply(Reply):
         self._encoded.close()
 
 
-async def decoded(reply: Reply, codings: list[str], name: str) -> Reply:
-    """The reply as a browser would save it. A `.tar.gz` labelled gzip keeps its gzip bytes."""
+async def decoded(reply: Reply, codings: list[str], *names: str) -> Reply:
+    """The reply as a browser would save it. Under a name like `.tar.gz`, a file labelled gzip keeps its gzip bytes."""
     for coding in reversed(codings):
         first = await reply.peek(512)
         if not first or not first.startswith(_MAGIC.get(coding, b"")):
             break
-        is_the_file = name.lower().endswith(_OWN_SUFFIXES[coding]) or reply.content_type in _OWN_TYPES.get(coding, ())
-        if is_the_file and not _packed_twice(coding, first):
-            break
+        own_names = [name for name in map(str.lower, names) if name.endswith(_OWN_SUFFIXES[coding])]
+        if own_names or reply.content_type in _OWN_TYPES.get(coding, ()):
+            inside = _start_of(coding, first)
+            packed_twice = coding in _MAGIC and inside.startswith(_MAGIC[coding])
+            # A login page in the archive's place, which must be unpacked to be seen as one.
+            is_page = reply.content_type == "text/html" and _PAGE_START.match(inside)
+            if not (packed_twice or (is_page and not any(".htm" in name for name in own_names))):
+                break
         reply = DecodedReply(reply, coding, first)
     return reply
 
 
-def _packed_twice(coding: str, first: bytes) -> bool:
+def _start_of(coding: str, first: bytes) -> bytes:
     try:
-        return coding == "gzip" and zlib.decompressobj(47).decompress(first, 2) == _MAGIC["gzip"]
-    except zlib.error:
-        return False
+        return _decoder_for(coding, first)().decompress(first, 256)
+    except _DAMAGE:
+        return b""

@@ -16,6 +16,7 @@ from towline.sources.http.wire import BodyCutShort
 NETWORK_ERRORS = (aiohttp.ClientError, OSError, MalformedResponse, BodyCutShort)
 
 _STATUS_KINDS = {
+    400: ErrorKind.FORBIDDEN,  # How Amazon and Google say that a signed link has expired.
     401: ErrorKind.FORBIDDEN,
     403: ErrorKind.FORBIDDEN,
     404: ErrorKind.NOT_FOUND,
@@ -24,6 +25,7 @@ _STATUS_KINDS = {
     410: ErrorKind.FORBIDDEN,
     416: ErrorKind.RANGE_NOT_SATISFIED,
     429: ErrorKind.RATE_LIMITED,
+    451: ErrorKind.FORBIDDEN,
     509: ErrorKind.RATE_LIMITED,
     511: ErrorKind.NO_CONNECTION,  # A captive portal.
 }

@@ -44,7 +44,8 @@ def retry_after(head: Head, now: float) -> float | None:
 
 def codings(head: Head) -> list[str]:
     """The compressions applied, in order. Browsers ignore a label that they do not know."""
-    return [_CODINGS[name] for value in head.values("Content-Encoding") if (name := value.lower()) in _CODINGS]
+    stated = head.values("Content-Encoding") + (head.values("Transfer-Encoding") if head.chunked else [])
+    return [_CODINGS[name] for value in stated if (name := value.lower()) in _CODINGS]
 
 
 def whole_file_digests(head: Head, *, whole_body: bool) -> dict[str, str]:

@@ -10,7 +10,7 @@ from yarl import URL
 
 import towline
 from towline.errors import DownloadError, ErrorKind, InvalidInput
-from towline.links import Link, clean_web_url, host_of, name_in, origin_of, split_login
+from towline.links import Link, clean_web_url, host_of, name_behind, origin_of, split_login
 from towline.sources.base import Identity, Range, Reply, Slot
 from towline.sources.http import fields
 from towline.sources.http.client import HttpClient, netrc_login
@@ -31,7 +31,7 @@ class HttpReply(Reply):
         self._wire, self.address, self._slot = wire, url, slot
         self.start, self.end, size, self.partial = _extent(head, url)
         self.position = self.start
-        self.ranges = self.partial or "bytes" in head.headers.get("Accept-Ranges", "").lower()
+        self.ranges = self.partial or head.status == 416 or "bytes" in head.headers.get("Accept-Ranges", "").lower()
         self.identity = Identity(
             size,
             head.headers.get("ETag") or None,
@@ -112,7 +112,8 @@ class HttpSource:
         return reply
 
     async def _decode(self, encoded: Reply, head: Head, url: str, wanted: Range | None) -> Reply:
-        reply = await decoded(encoded, fields.codings(head), encoded.name or name_in(url) or self._name or "")
+        names = encoded.name or name_behind(self.link.url, url), self._name or ""
+        reply = await decoded(encoded, fields.codings(head), *names)
         # Ranges of compressed bytes are no use. Whether they were cut from the packed or the plain file, nobody says.
         whole = not encoded.partial or head.length == encoded.identity.size
         if reply is not encoded and not whole and wanted is not None:
@@ -142,6 +143,8 @@ class HttpSource:
     def _redirect(self, url: str, location: str) -> str:
         try:
             exact = location.encode("latin-1").decode(errors="surrogateescape")
+            path, mark, query = exact.partition("?")
+            exact = path.replace("\\", "/") + mark + query  # As browsers read it.
             target, login = split_login(clean_web_url(urljoin(url, exact)))
         except (InvalidInput, ValueError):
             problem = f"{host_of(url)} redirects to something that is not an HTTP link."
