@@ -3,7 +3,7 @@
 from towline.errors import DownloadError, ErrorKind, InvalidInput
 
 __all__ = ["DownloadError", "ErrorKind", "InvalidInput", "download"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The command line imports this package for its light modules, and must not pay for aiohttp or typing.
 TYPE_CHECKING = False

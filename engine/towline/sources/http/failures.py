@@ -16,7 +16,7 @@ from towline.sources.http.wire import BodyCutShort
 NETWORK_ERRORS = (aiohttp.ClientError, OSError, MalformedResponse, BodyCutShort)
 
 _STATUS_KINDS = {
-    400: ErrorKind.FORBIDDEN,  # How Amazon and Google say that a signed link has expired.
+    400: ErrorKind.FORBIDDEN,  # As S3 answers once the token that signed a link has expired.
     401: ErrorKind.FORBIDDEN,
     403: ErrorKind.FORBIDDEN,
     404: ErrorKind.NOT_FOUND,

@@ -124,7 +124,7 @@ async def import_queue(scope: Scope, request: protocol.Import) -> protocol.Added
         for exported in packages:
             folder = intake.beneath(base, exported.folder)
             place = intake.Place(
-                exported.name, folder, None, exported.priority, exported.enabled, extract=exported.extract
+                exported.name, folder, None, exported.priority, exported.enabled, extract=exported.extract, named=True
             )
             wanted = await requests(exported.items)
             await _add_new(scope, place, wanted, outcome, again=request.again, paused=request.paused)
