@@ -18,7 +18,7 @@ from towline.transfer import checkpoint as checkpoints
 SMALL_PART = re.compile(r"\.([0-9a-f]{32})-\d+\.towline")
 """The hidden name under which a small file is written: its link's hash, and the process."""
 _LOOKED_AT_EACH_TIME = 16
-_SMALL_FILE_THREADS = 4
+_SMALL_FILE_THREADS = 8
 _ROUND_DELAY = 0.004
 _CHECK_HOLDS_SECONDS = 0.5
 
