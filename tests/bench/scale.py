@@ -35,9 +35,10 @@ class Row(NamedTuple):
 class _Client(Client):
     largest_frame = 0
 
-    def _read(self, size):
-        self.largest_frame = max(self.largest_frame, size)
-        return super()._read(size)
+    def _receive(self):
+        payload = endpoint.receive(self._channel)
+        self.largest_frame = max(self.largest_frame, len(payload))
+        return json.loads(payload)
 
 
 def measure(sizes=SIZES):
