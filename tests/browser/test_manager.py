@@ -87,7 +87,8 @@ def test_views_details_and_operations(browser, site, folder, home):
     wait_for(lambda: browser.driver.switch_to.active_element.text == "Resume")
     chain.send_keys(Keys.DOWN).perform()
     assert browser.driver.switch_to.active_element.text == "Skip"
-    chain.send_keys(Keys.ENTER).perform()
+    # Not Enter: a headless Firefox window can lose the focus, and then drops it.
+    browser.driver.switch_to.active_element.click()
     wait_for(lambda: lines(browser) == ["Later", "c"])
 
     browser.press("[data-view=all]")
