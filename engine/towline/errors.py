@@ -59,6 +59,11 @@ class DownloadError(Exception):
         self.retry_after = retry_after
 
 
+def unexpected(error: BaseException) -> str:
+    """Only its type: its text is not ours, and could quote a URL."""
+    return f"Towline met an unexpected {type(error).__name__}."
+
+
 _WINDOWS_SHARING_VIOLATIONS = (32, 33)
 _DISK_KINDS = {
     ErrorKind.DISK_FULL: (errno.ENOSPC, errno.EDQUOT, errno.EFBIG),

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from towline import documents
-from towline.errors import DownloadError, ErrorKind
+from towline.errors import DownloadError, ErrorKind, unexpected
 from towline.links import Link, is_web, scheme_of
 from towline.listing import ManyFiles
 from towline.options import Options
@@ -158,5 +158,4 @@ async def attempt(transfer: Transfer, drive: str) -> None:
         raise
     except Exception as error:
         log.exception("unexpected failure")
-        # Its text is not ours, and could quote a URL.
-        raise DownloadError(ErrorKind.UNKNOWN, f"Towline met an unexpected {type(error).__name__}.") from error
+        raise DownloadError(ErrorKind.UNKNOWN, unexpected(error)) from error

@@ -12,10 +12,11 @@ from towline.links import host_of, origin_of
 from towline.media.fetching import Fetcher, Pulse
 from towline.media.journal import Block, Journal
 from towline.media.layout import Tally
-from towline.media.web import Web, silent
+from towline.media.web import Web
 from towline.transfer.hosts import Seat
 from towline.transfer.job import Job
 from towline.transfer.pace import Meter, median
+from towline.transfer.probe import silent
 from towline.transfer.ratelimit import RateLimit
 from towline.transfer.recovery import is_refusal
 from towline.transfer.writer import DiskThread

@@ -15,7 +15,7 @@ from towline.sources.http.client import HttpClient
 from towline.sources.http.source import HttpSource
 from towline.sources.http.wire import Wire
 from towline.transfer.hosts import Hosts, Seat
-from towline.transfer.probe import Probe
+from towline.transfer.probe import Probe, silent
 from towline.units import KIB, format_size
 
 _BLOCK = 64 * KIB
@@ -91,10 +91,6 @@ async def patience(seconds: float, url: str) -> AsyncIterator[None]:
             yield
     except TimeoutError:
         raise silent(url) from None
-
-
-def silent(url: str) -> DownloadError:
-    return DownloadError(ErrorKind.TIMEOUT, f"{host_of(url)} went silent.")
 
 
 def impostor(url: str, what: str) -> DownloadError:

@@ -14,7 +14,6 @@ from towline.transfer.hashing import Hasher
 from towline.transfer.identity import refuse_other_size
 from towline.transfer.job import Job, Segment
 from towline.transfer.keeper import Keeper
-from towline.transfer.planner import UNBOUNDED
 from towline.transfer.writer import DiskThread
 
 
@@ -52,7 +51,7 @@ class Fetch:
 
     @property
     def size(self) -> int | None:
-        return None if self.work.plan.size == UNBOUNDED else self.work.plan.size
+        return self.work.plan.known_size
 
     @property
     def bytes_received(self) -> int:

@@ -10,7 +10,6 @@ from towline.transfer.checkpoint import Checkpoint
 from towline.transfer.connection import Work
 from towline.transfer.destination import Destination
 from towline.transfer.hashing import Hasher
-from towline.transfer.planner import UNBOUNDED
 from towline.transfer.seams import KEPT_SEAMS, Seam, misfit, mismatches, suspect_bytes
 from towline.transfer.spans import Span, Spans
 from towline.transfer.writer import DiskThread
@@ -112,7 +111,7 @@ class Keeper:
         work = self._work
         return replace(
             self._destination.checkpoint,
-            identity=replace(work.identity, size=None if work.plan.size == UNBOUNDED else work.plan.size),
+            identity=replace(work.identity, size=work.plan.known_size),
             ranges=self._ranges,
             held=list(held),
             seams=[replace(seam, matched=False) for seam in work.seams if held.covers(seam.end, seam.end + 1)],

@@ -63,6 +63,10 @@ class Plan:
         self.done = Spans(held)
 
     @property
+    def known_size(self) -> int | None:
+        return None if self.size == UNBOUNDED else self.size
+
+    @property
     def bytes_received(self) -> int:
         return self.done.total + sum(lane.position - lane.start for lane in self.lanes)
 

@@ -118,8 +118,12 @@ def _may_be_the_address(error: DownloadError) -> bool:
     return error.kind in STALE_LINK or error.kind in (ErrorKind.DNS_FAILURE, ErrorKind.NO_CONNECTION)
 
 
+def silent(url: str) -> DownloadError:
+    return DownloadError(ErrorKind.TIMEOUT, f"{host_of(url)} went silent.")
+
+
 def no_answer(source: Source) -> DownloadError:
-    return DownloadError(ErrorKind.TIMEOUT, f"{host_of(source.origin(refresh=False))} went silent.")
+    return silent(source.origin(refresh=False))
 
 
 def wrong_range(source: Source) -> DownloadError:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from towline.checksums import Checksum
-from towline.errors import DownloadError, ErrorKind
+from towline.errors import DownloadError, ErrorKind, unexpected
 from towline.queue.attempts import Context
 from towline.queue.copies import read_checksum
-from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, unexpected
+from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener
 from towline.queue.model import Item
 from towline.retry import Action, Decision, decide
 

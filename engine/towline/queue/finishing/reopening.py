@@ -15,10 +15,6 @@ from towline.retry import Action, Decision
 LINK_IS_GONE = "Its link was erased when it finished, so add it again."
 
 
-def unexpected(error: BaseException) -> str:
-    return f"Towline met an unexpected {type(error).__name__}."
-
-
 class Reopener:
     def __init__(self, context: Context, scheduler: Scheduler, tally: Tally, occupied: set[Item]) -> None:
         self._context, self._scheduler, self._tally, self._occupied = context, scheduler, tally, occupied

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from towline.errors import DownloadError, ErrorKind, InvalidInput, disk_error
+from towline.errors import DownloadError, ErrorKind, InvalidInput, disk_error, unexpected
 from towline.postprocess import staging
 from towline.postprocess.disposal import dispose
 from towline.postprocess.extraction import Extractors
@@ -18,7 +18,7 @@ from towline.postprocess.tools import find_seven_zip
 from towline.postprocess.volumes import gather, only_named_rar
 from towline.queue.attempts import Context
 from towline.queue.finishing.archive_sets import ArchiveSet
-from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener, unexpected
+from towline.queue.finishing.reopening import LINK_IS_GONE, Reopener
 from towline.queue.model import Item
 from towline.queue.status import Status
 from towline.queue.store import StoreError
