@@ -185,6 +185,27 @@ async def test_streams_that_change_without_a_mark_are_all_kept(origin, save, cha
     assert seconds_of_sound(item.path) == pytest.approx(6 if change == "-an" else 7, abs=0.35)
 
 
+@pytest.mark.parametrize(
+    ("kind", "head"), [("ts", "#"), ("m4s", '#EXT-X-MAP:URI="init.mp4"'), ("whole", "#")], ids=["ts", "fmp4", "whole"]
+)
+@pytest.mark.parametrize("order", ["012012", "340011"])
+async def test_a_clock_that_goes_back_without_a_mark_loses_no_time(origin, save, kind, head, order):
+    stream = files("ts") | files("fmp4")
+    stream |= {f"index{number}.whole": stream["init.mp4"] + stream[f"index{number}.m4s"] for number in order}
+    stream["index.m3u8"] = playlist(head, *(f"index{number}.{kind}" for number in order))
+    item = await save(serve(origin, stream))
+    assert item.status == "completed", item.error
+    for track in probe(item.path)["streams"]:
+        assert float(track["duration"]) == pytest.approx(6, abs=0.5)
+    assert pictures(item.path) == [each for number in order for each in source_pictures()[10 * int(number) :][:10]]
+
+
+async def test_a_manifest_that_is_served_once_is_enough_with_a_quality(origin, save, folder):
+    url = serve(origin, "ts")
+    origin.serve("show/index.m3u8", files("ts")["index.m3u8"], f.after(1, f.answer(403)))
+    assert_saved(await save(url, "best"), folder)
+
+
 @pytest.mark.parametrize(("sound", "tracks"), [("atrim=start=11", ["video", "audio"]), ("atrim=end=0", ["video"])])
 async def test_declared_sound_may_come_late_or_never(origin, save, sound, tracks):
     film = clip(f"-c:v libx264 -preset ultrafast -c:a aac -af {sound} -f mpegts", seconds=12)

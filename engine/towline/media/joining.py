@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from towline.media import containers, splicing, subtitles
+from towline.media import breaks, containers, splicing, subtitles
 from towline.media.ffmpeg import Runner, reading, writing
 from towline.media.journal import Journal
 from towline.media.languages import three_letter_code
@@ -61,7 +61,8 @@ class Joiner:
         muxer = MUXERS[extension]
         for track in range(len(self._quality.media)):
             if not self._has_whole_files[track]:
-                self._sections[track] = [part for numbers in self._sections[track] for part in self._split(numbers)]
+                marked = self._sections[track]
+                self._sections[track] = [part for numbers in marked for part in breaks.split(numbers, self._beginning)]
         inputs = [self._input(0, [])]
         inputs += [self._input(track, inputs[0].lengths) for track in range(1, len(self._quality.media))]
         starts = [self._start(track) if len(self._layout.tracks) > 1 else 0 for track in range(len(inputs))]
@@ -80,25 +81,6 @@ class Joiner:
             outputs += _labels(f"s:{number}", rendition)
         self._runner.convert([*arguments, *outputs, *writing("joined", muxer)], inputs[0].piped or ())
         return self._runner.folder / "joined"
-
-    def _split(self, numbers: list[int]) -> list[list[int]]:
-        """A playlist may fail to mark where MPEG-TS changes its streams, and ffmpeg would lose the new ones."""
-        if not numbers or containers.format_of(self._beginning(numbers[0])) != "mpegts":
-            return [numbers]
-        parts: list[list[int]] = [[]]
-        known_streams: set[tuple[int, int]] = set()
-        known_sound: dict[int, int] = {}
-        for number in numbers:
-            start = self._beginning(number)
-            streams, sound = containers.declared_streams(start), containers.first_sound(start)
-            other_sound = any(known_sound.get(stream, layout) != layout for stream, layout in sound.items())
-            if other_sound or (known_streams and streams - known_streams):
-                parts.append([])
-                known_streams, known_sound = set(), {}
-            known_streams |= streams
-            known_sound |= sound
-            parts[-1].append(number)
-        return parts
 
     def _start(self, track: int) -> float:
         """When it begins on the first track's clock. One with another clock begins when that track does."""

@@ -46,6 +46,15 @@ def timing(header: bytes) -> tuple[int, int]:
     return int.from_bytes(header[start : start + 4]), int.from_bytes(header[start + 4 : start + 4 + width])
 
 
+def decode_times(start: bytes) -> dict[bytes, int]:
+    """When each track of a fragment begins, in its own ticks."""
+    return {
+        header[4:8]: int.from_bytes(time[4:12])
+        for track in boxes(next(boxes(start, b"moof"), b""), b"traf")
+        for header, time in zip(boxes(track, b"tfhd"), boxes(track, b"tfdt"), strict=False)
+    }
+
+
 def describe(path: Path) -> Movie:
     """Of a file that ffmpeg wrote."""
     index, pictures, sound, parameters = _index(path), None, None, b""
