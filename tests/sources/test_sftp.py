@@ -10,6 +10,7 @@ import pytest
 
 from tests.origin import Content
 from tests.origin.files import kill_children
+from tests.origin.ftp import ftp_server
 from tests.origin.sshd import new_key, sshd
 from tests.sources.remote import fetch_all, files_in, killed_and_resumed, read_range
 from tests.sources.test_networks import proxy
@@ -188,6 +189,13 @@ async def test_what_is_no_file(server, fetch):
 @pytest.mark.parametrize("server", ["MaxSessions 0"], indirect=True)
 async def test_a_server_without_sftp(small, fetch):
     assert "does not offer SFTP" in (await fetch(small[0])).error
+
+
+async def test_an_ftp_server_is_named_as_the_likely_mistake(fetch, tmp_path, monkeypatch):
+    monkeypatch.setattr("towline.sources.sftp.client._VERSION_SECONDS", 0.05)
+    with ftp_server(tmp_path / "ftp") as server:
+        item = await fetch(server.url("a.bin").replace("ftp:", "sftp:"))
+    assert item.error_kind == "unsupported" and "ftpes://" in item.error
 
 
 @pytest.mark.parametrize("server", ["MaxStartups 1"], indirect=True)

@@ -20,6 +20,8 @@ from towline.sources.sftp.config import Target
 T = TypeVar("T")
 # One download's connections read ~/.ssh once, and a Retry sees a change.
 _CONFIG_SECONDS = 5
+# An SSH server may say other things before its version, but does not pause after them.
+_VERSION_SECONDS = 2
 
 
 class SftpSession(Session):
@@ -56,10 +58,21 @@ class SftpSession(Session):
         self._connection.close()
 
 
-class _KeyWitness(asyncssh.SSHClient):
-    """asyncssh asks it about a host key that known_hosts does not vouch for."""
+class _Witness(asyncssh.SSHClient):
+    """Sees what asyncssh's errors leave out."""
 
     shown: asyncssh.SSHKey | None = None
+    """A host key that known_hosts does not vouch for."""
+    other_service = False
+
+    def connection_made(self, conn: asyncssh.SSHClientConnection) -> None:
+        asyncio.get_running_loop().call_later(_VERSION_SECONDS, self._check_greeting, conn)
+
+    def _check_greeting(self, connection: asyncssh.SSHClientConnection) -> None:
+        """asyncssh passes over an FTP server's greeting, and each side would wait for the other."""
+        if not connection.get_extra_info("server_version") and connection._banner_lines:
+            self.other_service = True
+            connection.abort()
 
     def validate_host_public_key(self, host: str, addr: str, port: int, key: asyncssh.SSHKey) -> bool:
         self.shown = key
@@ -108,10 +121,10 @@ class SftpClient(RemoteClient[SftpSession]):
     async def _authenticate(
         self, server: Server, target: Target, sock: socket.socket | None
     ) -> asyncssh.SSHClientConnection:
-        witness = _KeyWitness()
+        witness = _Witness()
         known_hosts = None if server.host in self.options.insecure_hosts else target.known_hosts
         try:
-            return await asyncssh.connect(
+            connection = await asyncssh.connect(
                 **target.arguments, sock=sock, known_hosts=known_hosts, client_factory=lambda: witness
             )
         except asyncssh.HostKeyNotVerifiable:
@@ -137,3 +150,7 @@ class SftpClient(RemoteClient[SftpSession]):
             if isinstance(error, OSError) and not sock:
                 raise unreachable(f"the jump host for {server.label}", error) from None
             raise failures.ssh_error(server.label, error) from None
+        if witness.other_service:  # An aborted connection comes back without an error.
+            problem = f"{server.label} answers, but not with SSH. For an FTP server, use ftp:// or ftpes://."
+            raise DownloadError(ErrorKind.UNSUPPORTED, problem)
+        return connection
