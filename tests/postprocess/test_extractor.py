@@ -159,6 +159,21 @@ def test_a_missing_last_slice_is_not_damage(unpack, tool, make):
 
 
 @both
+@pytest.mark.parametrize("make", [zipped, seven])
+def test_a_stray_volume_beyond_the_sets_end_is_left_alone(unpack, tool, make, folder):
+    volumes = sliced(make())
+    (folder / max(volumes).replace(".003", ".007")).write_bytes(b"of an older archive")
+    assert unpack(volumes, tool) == FILES
+
+
+def test_a_gap_before_a_volume_in_the_folder_is_named(unpack, folder):
+    volumes = sliced(zipped(), 4)
+    (folder / "a.zip.004").write_bytes(volumes.pop("a.zip.004"))
+    del volumes["a.zip.003"]
+    assert failure(unpack, volumes, None) == "volume_missing: a.zip.003 is missing."
+
+
+@both
 def test_passwords_and_damage_are_told_apart_where_they_can_be(unpack, tool):
     aes = zipped(password="gehéim")
     assert unpack(aes, tool, "wrong", "gehéim") == FILES

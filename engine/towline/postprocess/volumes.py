@@ -1,6 +1,7 @@
 """An archive's volumes on disk. Every call blocks."""
 
 import contextlib
+import itertools
 import os
 
 from towline.errors import DownloadError, ErrorKind
@@ -18,12 +19,22 @@ def gather(known: dict[Volume, str]) -> tuple[list[str], list[str], int]:
             volume = volume_of(name) if name.casefold().startswith(stem) else None
             if volume and volume.key == sample.key and os.path.isfile(path := os.path.join(folder, name)):
                 paths.setdefault(volume.number, path)
+        paths = _without_strays(paths, max(volume.number for volume in known))
     if gaps := sample.series.gaps(paths):
         raise DownloadError(ErrorKind.VOLUME_MISSING, f"{describe_gaps(sample, gaps)}.")
     numbers = sorted(paths)
     digits = min(volume.digits for volume in known)
     names = [sample.series.name(number, digits) for number in numbers]
     return [paths[number] for number in numbers], names, numbers.index(LAST) if LAST in paths else 0
+
+
+def _without_strays(paths: dict[int, str], highest_known: int) -> dict[int, str]:
+    """A short volume before a gap is the set's last, and those beyond the gap are left over from another."""
+    end = next(number for number in itertools.count(highest_known) if number + 1 not in paths)
+    with contextlib.suppress(OSError):
+        if os.path.getsize(paths[end]) < os.path.getsize(paths[min(paths)]):
+            return {number: path for number, path in paths.items() if number <= end or number == LAST}
+    return paths
 
 
 def _may_have_more(known: dict[Volume, str]) -> bool:
