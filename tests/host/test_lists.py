@@ -38,6 +38,7 @@ FORMS = {
     "no header": ("a.csv", f"{A},12\n{B},13"),
     "no header, piped": ("-", f"one;{A};12\ntwo;{B};13"),
     "tabs": ("a.txt", f"url\tsize\n{A}\t1\n{B}\t2"),
+    "totals": ("a.csv", f"Name,URL,Size\na,{A},1\nSubtotal,,1\nb,{B},2\n,TOTAL:,3"),
     "formulas": ("a.csv", f'n,url\n1,"=HYPERLINK(""{A}"",""a"")"\n2,{B}'),
 }
 
@@ -81,8 +82,9 @@ def test_columns_for_name_folder_and_checksum():
         (f"{A}\nSECRET\ngopher://h.test/x\nhttp://\n{B}", [2, 3, 4]),
         (f"{A}\n{A}2\n checksum=md5=12\n{A}3\n dir=../up\n{A}4\n header=SECRET\n{B}", [3, 5, 7]),
         (f'n,url\n1,{A}\n2,SECRET\n"3,{A}3\n4,{B}', [3, 4]),
+        (f"n,url\n1,{A}\nTotal Recall,\nTotal,www.h.test/SECRET\n4,{B}", [3, 4]),
     ],
-    ids=["plain", "aria2", "table"],
+    ids=["plain", "aria2", "table", "no total"],
 )
 def test_bad_lines_are_numbered_and_the_rest_go_on(text, numbers):
     listing = lists.parse(text)

@@ -19,6 +19,7 @@ _OTHER_TITLES = {
     "folder": re.compile(r"folder|dir|directory"),
     "checksum": re.compile(r"checksum|md5|sha(1|256|512)"),
 }
+_TOTAL = re.compile(r"(grand|sub)?totals?|sum")
 _FORMULA = re.compile(r'=HYPERLINK\("([^"]+)".*', re.IGNORECASE)
 
 
@@ -115,11 +116,16 @@ def parse(text: str, layout: Layout) -> Listing:
             if entries := _entries(cells, candidates, others):
                 listing.entries += entries
                 started = True
-            elif started:  # Titles above the first link are no mistake.
+            elif started and not _is_total(cells):  # Titles above the first link are no mistake.
                 raise InvalidInput("this row has no link that starts with http:// or https://")
         except InvalidInput as error:
             listing.problems.append((number + layout.header_line, str(error)))
     return listing
+
+
+def _is_total(cells: list[str]) -> bool:
+    label, *figures = filter(None, cells)
+    return bool(_TOTAL.fullmatch(_title(label))) and all(figure[0].isdigit() for figure in figures)
 
 
 def _entries(cells: list[str], candidates: list[int], others: dict[str, int]) -> list[Entry]:
