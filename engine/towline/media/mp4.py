@@ -46,12 +46,18 @@ def timing(header: bytes) -> tuple[int, int]:
     return int.from_bytes(header[start : start + 4]), int.from_bytes(header[start + 4 : start + 4 + width])
 
 
+def decode_time(track: bytes) -> int | None:
+    """When a traf box begins, in its track's ticks."""
+    return next((int.from_bytes(box[4:12]) for box in boxes(track, b"tfdt")), None)
+
+
 def decode_times(start: bytes) -> dict[bytes, int]:
-    """When each track of a fragment begins, in its own ticks."""
+    """Of a fragment's tracks, by their ids."""
     return {
-        header[4:8]: int.from_bytes(time[4:12])
+        header[4:8]: time
         for track in boxes(next(boxes(start, b"moof"), b""), b"traf")
-        for header, time in zip(boxes(track, b"tfhd"), boxes(track, b"tfdt"), strict=False)
+        if (time := decode_time(track)) is not None
+        for header in boxes(track, b"tfhd")
     }
 
 

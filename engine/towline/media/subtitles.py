@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from towline.media import containers
 from towline.media.model import refusal
-from towline.media.mp4 import boxes, timing
+from towline.media.mp4 import boxes, decode_time, timing
 
 _TIME = r"(?:(\d{1,6}):)?(\d\d):(\d\d)[.,](\d{3})"
 _CUE = re.compile(rf"^{_TIME}[ \t]+-->[ \t]+{_TIME}.*\n((?:.+(?:\n|\Z))*)", re.MULTILINE)
@@ -72,7 +72,7 @@ def _sample_cues(index: bytes, samples: bytes, timescale: int, usual_ticks: int)
         for document in re.findall(rb"<(?:\w+:)?tt[\s>].*?</(?:\w+:)?tt>", samples, re.DOTALL):
             yield from _text_cues(document, lambda: 0)
         return
-    time, position = next((int.from_bytes(box[4:]) for box in boxes(index, b"tfdt")), 0), 0
+    time, position = decode_time(index) or 0, 0
     for ticks, size in _samples(index, usual_ticks, len(samples)):
         for payload in boxes(samples[position : position + size], b"vttc", b"payl"):
             yield Cue(time / timescale, (time + ticks) / timescale, payload.decode(errors="replace").strip())
